@@ -128,7 +128,7 @@ func fillConsole(ctx context.Context, p *rig.Project) (oldest string, approvals 
 		return "", nil, err
 	}
 	db := store.New(p.Home)
-	err = db.Write(ctx, func(tx *store.Tx) (err error) {
+	err = db.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		for n := 0; n < 100 && err == nil; n++ {
 			a := &approval.Approval{Project: root, Tool: "github.issues.create", Request: json.RawMessage(`{"method":"POST","url":"https://example.com/","body":{"n":1}}`)}
 			err = approval.Ask(tx, a, fmt.Sprint(n), time.Hour)

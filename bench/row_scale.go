@@ -43,7 +43,7 @@ func execAtScale(ctx context.Context, b *bench) ([]line, error) {
 // fillAudit adds copies of the audit's newest row, each as a call of its own.
 func fillAudit(ctx context.Context, home string, copies int) error {
 	db := store.New(home)
-	err := db.Write(ctx, func(tx *store.Tx) error {
+	err := db.Write(ctx, nil, func(tx *store.Tx) error {
 		newest, err := audit.List(tx, audit.Filter{}, 1)
 		if err != nil || len(newest) == 0 {
 			return errors.Join(err, errors.New("there is no audit row to copy"))

@@ -114,7 +114,7 @@ func (u user) inventHistory() {
 	}
 	db, random, now := store.New(u.Home), rand.New(rand.NewPCG(1, 2)), store.Now()
 	defer db.Close()
-	check(u.t, db.Write(u.t.Context(), func(tx *store.Tx) error {
+	check(u.t, db.Write(u.t.Context(), nil, func(tx *store.Tx) error {
 		for ago := 24 * time.Hour; ago > 10*time.Second; ago -= 20 * time.Second {
 			a, trouble := kinds[random.IntN(len(kinds))], 0.03
 			if a.Integration == "billing" {

@@ -15,7 +15,7 @@ import (
 func withRows(t *testing.T, test func(*store.Tx)) {
 	db := store.New(t.TempDir())
 	defer db.Close()
-	err := db.Write(t.Context(), func(tx *store.Tx) error {
+	err := db.Write(t.Context(), nil, func(tx *store.Tx) error {
 		for i, a := range []*audit.Attempt{
 			{CallID: "call_a", N: 1, Attempt: 1, Project: "p", Tool: "list", Status: 503, DurationMS: 10},
 			{CallID: "call_b", N: 1, Attempt: 1, Project: "p", Tool: "create", DurationMS: 100, Outcome: fault.Unknown},

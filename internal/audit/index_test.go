@@ -26,7 +26,7 @@ func newIndexed(t *testing.T) indexed {
 
 func (x indexed) write(fn func(*store.Tx) error) {
 	x.t.Helper()
-	if err := x.db.Write(x.t.Context(), fn); err != nil {
+	if err := x.db.Write(x.t.Context(), nil, fn); err != nil {
 		x.t.Fatal(err)
 	}
 }

@@ -25,7 +25,7 @@ func (c *Call) claim(ctx context.Context) error {
 		if c.verdict.free() {
 			return nil
 		}
-		return c.DB.Write(ctx, c.Admit)
+		return c.DB.Write(ctx, nil, c.Admit)
 	}
 	err := c.begin(ctx)
 	if r, ok := errors.AsType[*journal.Refusal](err); ok && r.Why == journal.Reworded {

@@ -155,7 +155,7 @@ func (c *Call) AuditRefusal(ctx context.Context) error {
 	if r.err.Category == fault.PolicyError {
 		d.Status = audit.PolicyError
 	}
-	err := c.DB.Write(store.Lingering(ctx), func(tx *store.Tx) error {
+	err := c.DB.Write(store.Lingering(ctx), nil, func(tx *store.Tx) error {
 		return errors.Join(prunePolicy(tx), audit.SaveDecision(tx, d))
 	})
 	if err != nil {

@@ -71,7 +71,7 @@ func (s *sender) recordInDoubt(ctx context.Context, row *audit.Attempt) error {
 	before := *entry.Call
 	row.Attempt += entry.Attempts - s.Attempts // a resumed call's numbers go on
 	entry.Attempts, entry.AuditRows, entry.Doubt = row.Attempt, row.N, s.Writes()
-	err := s.DB.Durable(ctx, func(tx *store.Tx) error {
+	err := s.DB.Durable(ctx, nil, func(tx *store.Tx) error {
 		if err := entry.Progress(tx); err != nil {
 			return err
 		}
@@ -178,7 +178,7 @@ func (c *Call) pruneSometimes(ctx context.Context) {
 // storeRow stores the latest row, after first. The request has been made by now,
 // so a failure is only a warning: the journal then stays in doubt, which is safe.
 func (s *sender) storeRow(ctx context.Context, first func(*store.Tx) error) {
-	write := s.DB.Write
+	write := func(ctx context.Context, fn func(*store.Tx) error) error { return s.DB.Write(ctx, nil, fn) }
 	if !s.needsStore() { // only the audit changes
 		write = s.DB.Append
 	}

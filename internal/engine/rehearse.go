@@ -71,7 +71,7 @@ func (c *Call) Rehearse(ctx context.Context) error {
 // tryOut runs fn in a transaction that is then undone, so that a preview and a real call share their code.
 func (c *Call) tryOut(ctx context.Context, fn func(*store.Tx) error) error {
 	undo := fault.New(fault.Internal, "undone")
-	err := c.DB.Write(ctx, func(tx *store.Tx) error {
+	err := c.DB.Write(ctx, nil, func(tx *store.Tx) error {
 		if err := fn(tx); err != nil {
 			return err
 		}

@@ -123,7 +123,7 @@ func (d *decision) addIfOpen(found []*Call, c *candidate) ([]*Call, error) {
 
 // Abandon records that a record's caller has gone. It has look-alikes from then on, even while it runs.
 func Abandon(ctx context.Context, db *store.DB, book Book, id string) error {
-	return db.Write(ctx, func(tx *store.Tx) error {
+	return db.Write(ctx, nil, func(tx *store.Tx) error {
 		return tx.Exec(`UPDATE `+book.Table().Name+` SET abandoned = TRUE WHERE id = ?`, id)
 	})
 }

@@ -20,7 +20,7 @@ func Await(ctx context.Context, db *store.DB, onWait func(id string), look func(
 	awaited := ""
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		var running string
-		err := db.Write(ctx, func(tx *store.Tx) (err error) {
+		err := db.Write(ctx, nil, func(tx *store.Tx) (err error) {
 			running, err = look(tx)
 			return err
 		})

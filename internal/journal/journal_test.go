@@ -51,14 +51,14 @@ func (f fixture) begin(c *journal.Claim, doubt bool) *journal.Entry {
 	f.check(err)
 	f.t.Cleanup(e.Release)
 	if e.Doubt = doubt; e.Replay == nil {
-		f.check(f.db.Write(f.t.Context(), e.Progress))
+		f.check(f.db.Write(f.t.Context(), nil, e.Progress))
 	}
 	return e
 }
 
 func (f fixture) succeed(e *journal.Entry) {
 	f.t.Helper()
-	f.check(f.db.Write(f.t.Context(), func(tx *store.Tx) error {
+	f.check(f.db.Write(f.t.Context(), nil, func(tx *store.Tx) error {
 		return e.End(tx, fault.Succeeded, &payload.Reply{Status: 201, Body: []byte("\x00\xffreceipt")}, "")
 	}))
 }

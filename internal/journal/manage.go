@@ -27,7 +27,7 @@ func (j *Journal) List(ctx context.Context, f Filter, limit int) (calls []*Call,
 			where, args = where+" AND "+c[0]+" = ?", append(args, c[1])
 		}
 	}
-	if err := j.db.Write(ctx, reapAll); err != nil {
+	if err := j.db.Write(ctx, nil, reapAll); err != nil {
 		return nil, err
 	}
 	err = j.db.Read(ctx, func(tx *store.Tx) error {
@@ -39,7 +39,7 @@ func (j *Journal) List(ctx context.Context, f Filter, limit int) (calls []*Call,
 
 // Get returns a call and, if it succeeded, what is kept of its reply.
 func (j *Journal) Get(ctx context.Context, id string) (c *Call, r *payload.Reply, err error) {
-	err = j.db.Write(ctx, func(tx *store.Tx) error {
+	err = j.db.Write(ctx, nil, func(tx *store.Tx) error {
 		if c, err = get(tx, id); err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (j *Journal) Resolve(ctx context.Context, id string, outcome fault.Outcome,
 func (j *Journal) ResolveAs(
 	ctx context.Context, id string, outcome fault.Outcome, data []byte, by, name string,
 ) (c *Call, err error) {
-	err = j.db.Durable(ctx, func(tx *store.Tx) error {
+	err = j.db.Durable(ctx, nil, func(tx *store.Tx) error {
 		if c, err = get(tx, id); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (r Receipt) Ack(ctx context.Context, db *store.DB) error {
 	if r.ID == "" {
 		return nil
 	}
-	return db.Write(ctx, r.AckIn)
+	return db.Write(ctx, nil, r.AckIn)
 }
 
 // AckIn is Ack for a caller that keeps the result in the same store.
@@ -97,7 +97,7 @@ func Hand(tx *store.Tx, book Book, id string, to Taker) error {
 // Acknowledge is Receipt.Ack for a remote caller, who may tell any replica. An
 // empty tenant is any. A record that is not there, or not theirs, is left alone.
 func Acknowledge(ctx context.Context, db *store.DB, book Book, id, project, tenant string) error {
-	return db.Write(ctx, func(tx *store.Tx) error {
+	return db.Write(ctx, nil, func(tx *store.Tx) error {
 		err := tx.Exec(`UPDATE `+book.Table().Name+` SET live = (live AND taker <> ?), passed = (passed OR taker = ?),
 			likeness = CASE WHEN taker = ? THEN '' ELSE likeness END
 			WHERE id = ? AND state = ? AND project = ? AND (tenant = ? OR ? = '')`,

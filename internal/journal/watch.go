@@ -17,7 +17,7 @@ func (j *Journal) Reap(ctx context.Context) error {
 	if err != nil || !some {
 		return err
 	}
-	return j.db.Write(ctx, reapAll)
+	return j.db.Write(ctx, nil, reapAll)
 }
 
 // Peek returns a call's record as it is stored, or nil if it has none.

@@ -134,5 +134,5 @@ func (d *driver) giveOutputs(given *doc.Object) error {
 		return err
 	}
 	d.replies[n] = sealed
-	return d.DB.Write(d.ctx, func(tx *store.Tx) error { return d.before[n-1].Amend(tx, sealed) })
+	return d.DB.Write(d.ctx, nil, func(tx *store.Tx) error { return d.before[n-1].Amend(tx, sealed) })
 }

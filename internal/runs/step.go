@@ -47,7 +47,7 @@ func (r *Runner) runStep(
 	s := &step{Call: asked, runner: r, run: run}
 	s.row = runstore.Step{RunID: run.ID, N: asked.N, Step: asked.Step, Tool: asked.Tool, Method: asked.Method}
 	var sealed []byte
-	err = r.DB.Write(ctx, func(tx *store.Tx) (err error) {
+	err = r.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		if sealed, err = s.row.Load(tx); err != nil || sealed != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (s *step) settle(
 		}
 		s.note(c, failure, reply != nil)
 	}
-	err = c.DB.Write(ctx, func(tx *store.Tx) (err error) {
+	err = c.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		if failure != nil {
 			if err := s.row.Save(tx, reply); err != nil {
 				return err
@@ -211,7 +211,7 @@ func (s *step) store(ctx context.Context, c *engine.Call, r *engine.Reply) *faul
 	ctx = store.Lingering(ctx)
 	keep, err := s.keep(ctx, c, r)
 	if err == nil {
-		err = c.DB.Write(ctx, keep)
+		err = c.DB.Write(ctx, nil, keep)
 	}
 	if err == nil {
 		return nil

@@ -30,7 +30,7 @@ func (r *Runner) stopRun(
 		}
 	}
 	told := why
-	err = r.DB.Write(ctx, func(tx *store.Tx) error {
+	err = r.DB.Write(ctx, nil, func(tx *store.Tx) error {
 		steps, err := runstore.Steps(tx, run.ID)
 		if err != nil {
 			return err

@@ -41,10 +41,10 @@ func (r *Runner) Advance(ctx context.Context, id string, observer api.Observer) 
 	w := &worker{handover: runstore.Handover{RunID: id}}
 	w.driver = driver{Runner: r, ctx: ctx, run: &storedRun{Run: runstore.Run{ID: id}}, progress: &progress}
 	defer func() { w.lock.Release() }()
-	err = r.DB.Write(ctx, w.take)
+	err = r.DB.Write(ctx, nil, w.take)
 	for try := 0; errors.Is(err, errDriven) && try < 50; try++ { // its caller is about to let go
 		time.Sleep(10 * time.Millisecond)
-		err = r.DB.Write(ctx, w.take)
+		err = r.DB.Write(ctx, nil, w.take)
 	}
 	if err == nil && w.lock != nil {
 		w.caller = api.Caller{Confined: !w.handover.Trusted, Files: api.Folder(""), Observer: observer}
@@ -67,7 +67,7 @@ func (w *worker) advance(ctx context.Context) (err error) {
 	switch {
 	case halted == nil:
 	case errors.Is(halted, errTurnOver):
-		return w.DB.Write(record, func(tx *store.Tx) error {
+		return w.DB.Write(record, nil, func(tx *store.Tx) error {
 			if err := w.lock.Check(tx); err != nil {
 				return err
 			}
@@ -121,7 +121,7 @@ func (w *worker) take(tx *store.Tx) error {
 func (w *worker) tell(e api.Event) {
 	text, _ := json.Marshal(e) // it is plain data
 	w.handover.Event = string(text)
-	_ = w.DB.Write(w.ctx, func(tx *store.Tx) error { // the run does not depend on it
+	_ = w.DB.Write(w.ctx, nil, func(tx *store.Tx) error { // the run does not depend on it
 		if err := w.lock.Check(tx); err != nil {
 			return err
 		}

@@ -85,7 +85,7 @@ func answer(
 ) Op[Answer, *approval.Approval] {
 	return newOp("POST /v1/approvals/{id}/"+verb,
 		func(ctx context.Context, v view, in Answer) (a *approval.Approval, err error) {
-			err = v.DB.Durable(ctx, func(tx *store.Tx) error {
+			err = v.DB.Durable(ctx, nil, func(tx *store.Tx) error {
 				if _, err = v.approval(tx, in.ID); err == nil {
 					a, err = decide(tx, in.ID, v.caller.Who(), in.Note)
 				}

@@ -170,7 +170,7 @@ type Cleared struct {
 // ResetLimits is `limits reset`. It touches every tenant.
 func ResetLimits() Op[Reset, Cleared] {
 	return newOp("POST /v1/limits/reset", func(ctx context.Context, v view, r Reset) (out Cleared, err error) {
-		err = v.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		err = v.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
 			out.Cleared, err = throttle.Reset(tx, r.Integration)
 			return err
 		})
@@ -188,7 +188,7 @@ type Pruned struct {
 // Prune removes the old records of every project.
 func (s *Service) Prune(ctx context.Context, limits retention.Limits) (p Pruned, err error) {
 	// Counters go first, since pruning the journal would hide that a call had failed.
-	err = s.DB.Write(ctx, func(tx *store.Tx) (err error) {
+	err = s.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		p.Decisions, err = audit.PruneDecisions(tx, limits.Age, math.MaxInt32)
 		if err != nil {
 			return err

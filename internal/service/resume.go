@@ -145,7 +145,7 @@ func (r resumer) replay(ctx context.Context, record *journal.Call) api.Answer {
 	_, result, err := journal.New(r.DB).Get(ctx, record.ID)
 	receives := record.Pending && r.receives(record.Model, record.RequestedBy, record.Batch)
 	if err == nil && receives {
-		err = r.DB.Write(ctx, func(tx *store.Tx) error { return journal.Hand(tx, journal.Calls{}, record.ID, journal.Owner) })
+		err = r.DB.Write(ctx, nil, func(tx *store.Tx) error { return journal.Hand(tx, journal.Calls{}, record.ID, journal.Owner) })
 	}
 	if err != nil {
 		return api.Failure(err)

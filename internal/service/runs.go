@@ -60,7 +60,7 @@ func CancelRun() Op[ID, *runstore.Timeline] {
 	return newOp("POST /v1/runs/{id}/cancel", func(ctx context.Context, v view, q ID) (*runstore.Timeline, error) {
 		t, err := ShowRun().run(ctx, v, q)
 		for until := time.Now().Add(cancelWait); err == nil; {
-			err = v.DB.Durable(ctx, func(tx *store.Tx) error {
+			err = v.DB.Durable(ctx, nil, func(tx *store.Tx) error {
 				// Each time round, since the step in flight may have asked for approval meanwhile.
 				return cmp.Or(runstore.Cancel(tx, q.ID, v.caller.Who()), approval.Withdraw(tx, q.ID))
 			})

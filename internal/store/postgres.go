@@ -75,10 +75,10 @@ func (e *postgresEngine) name() string {
 	return fmt.Sprintf("postgres://%s:%d/%s", c.Host, c.Port, c.Database)
 }
 
-func (e *postgresEngine) run(ctx context.Context, m mode, patient bool, fn func(*Tx) error) error {
+func (e *postgresEngine) run(ctx context.Context, m mode, keys Keys, patient bool, fn func(*Tx) error) error {
 	deadline := time.Now().Add(maxWait)
 	for try := 0; ; try++ {
-		begun, err := e.try(ctx, m, fn)
+		begun, err := e.try(ctx, m, keys, fn)
 		// Only a transaction that never began is tried again, so fn runs once.
 		if _, final := errors.AsType[*fault.Error](err); begun || final {
 			return err
@@ -96,7 +96,7 @@ func (e *postgresEngine) run(ctx context.Context, m mode, patient bool, fn func(
 	}
 }
 
-func (e *postgresEngine) try(ctx context.Context, m mode, fn func(*Tx) error) (begun bool, err error) {
+func (e *postgresEngine) try(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) (begun bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, transactionLimit)
 	defer cancel()
 	pool, err := e.open(ctx)
@@ -104,10 +104,15 @@ func (e *postgresEngine) try(ctx context.Context, m mode, fn func(*Tx) error) (b
 		return false, err
 	}
 	begin := beginAppend
-	switch m {
-	case reading:
+	switch {
+	case m == reading:
 		begin = beginRead
-	case writing, durably:
+	case len(keys) > 0:
+		begin += "; SELECT pg_advisory_xact_lock_shared(1701999201, hashtext(current_schema()))"
+		for _, k := range keys.sorted() {
+			begin += fmt.Sprintf("; SELECT pg_advisory_xact_lock((%d) # hashtext(current_schema())::bigint)", k.hash)
+		}
+	case m != appending:
 		begin = beginWrite
 		if e.writer.enter(ctx) != nil {
 			return false, ctx.Err()

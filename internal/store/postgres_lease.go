@@ -77,7 +77,7 @@ func (l *lease) release(tx *Tx) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), grace) // a lease that stays runs out by itself
 	defer cancel()
-	_, err := l.engine.try(ctx, appending, drop)
+	_, err := l.engine.try(ctx, appending, nil, drop)
 	return err
 }
 

@@ -45,7 +45,7 @@ func newSQLite(home string) *sqliteEngine {
 func (e *sqliteEngine) name() string { return fileIn(e.home) }
 
 // run waits for other processes in short tries, since SQLite's own wait cannot be interrupted.
-func (e *sqliteEngine) run(ctx context.Context, m mode, _ bool, fn func(*Tx) error) error {
+func (e *sqliteEngine) run(ctx context.Context, m mode, _ Keys, _ bool, fn func(*Tx) error) error {
 	deadline := time.Now().Add(maxWait)
 	if m != reading {
 		if err := e.writer.enter(ctx); err != nil {

@@ -29,7 +29,7 @@ type DB struct {
 // engine is what differs between the two databases.
 type engine interface {
 	// run stops waiting when ctx ends. A patient caller waits for a database that is restarting.
-	run(ctx context.Context, m mode, patient bool, fn func(*Tx) error) error
+	run(ctx context.Context, m mode, keys Keys, patient bool, fn func(*Tx) error) error
 	// name is for messages, and holds no password.
 	name() string
 	diagnose(err error) (cause, hint string)
@@ -79,27 +79,27 @@ func (db *DB) Path() string { return db.engine.name() }
 
 // Read runs fn on one snapshot.
 func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
-	return db.run(ctx, reading, fn)
+	return db.run(ctx, reading, nil, fn)
 }
 
-// Write runs fn in a transaction that excludes every other writer. It outlives
-// a killed process, but perhaps not a power cut. With a context that is Lingering
+// Write runs fn in a transaction that excludes the writers that have one of its keys; with no keys, all writers.
+// It outlives a killed process, but perhaps not a power cut. With a context that is Lingering
 // or cannot be cancelled, it waits a while for a database that is restarting.
-func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
-	return db.run(ctx, writing, fn)
+func (db *DB) Write(ctx context.Context, keys Keys, fn func(*Tx) error) error {
+	return db.run(ctx, writing, keys, fn)
 }
 
 // Durable is Write that returns only once the disk has it.
-func (db *DB) Durable(ctx context.Context, fn func(*Tx) error) error {
-	return db.run(ctx, durably, fn)
+func (db *DB) Durable(ctx context.Context, keys Keys, fn func(*Tx) error) error {
+	return db.run(ctx, durably, keys, fn)
 }
 
 // Append is Write for rows on which no decision rests, so it need not wait for other writers.
 func (db *DB) Append(ctx context.Context, fn func(*Tx) error) error {
-	return db.run(ctx, appending, fn)
+	return db.run(ctx, appending, nil, fn)
 }
 
-func (db *DB) run(ctx context.Context, m mode, fn func(*Tx) error) error {
+func (db *DB) run(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) error {
 	extra := briefWait
 	l, lingers := ctx.(*lingering)
 	if lingers {
@@ -110,7 +110,7 @@ func (db *DB) run(ctx context.Context, m mode, fn func(*Tx) error) error {
 	}
 	waiting, cancel := wait.Outlive(ctx, extra)
 	defer cancel()
-	err := db.engine.run(waiting, m, lingers || ctx.Done() == nil, fn)
+	err := db.engine.run(waiting, m, keys, lingers || ctx.Done() == nil, fn)
 	// A transaction that was cut off part-way has the error of its own context, not the caller's.
 	if errors.Is(err, errGaveUp) || waiting.Err() != nil && errors.Is(err, context.Canceled) {
 		db.stalled.Store(true)

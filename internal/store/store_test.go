@@ -14,7 +14,7 @@ import (
 
 func exec(t *testing.T, db *DB, query string) error {
 	t.Helper()
-	return db.Write(t.Context(), func(tx *Tx) error { return tx.Exec(query) })
+	return db.Write(t.Context(), nil, func(tx *Tx) error { return tx.Exec(query) })
 }
 
 func open(t *testing.T, home string) *DB {
@@ -55,7 +55,7 @@ func TestRacingCreatorsLoseNothing(t *testing.T) {
 
 func TestAFailedTransactionLeavesNothing(t *testing.T) {
 	db := open(t, t.TempDir())
-	err := db.Write(t.Context(), func(tx *Tx) error { return errors.Join(tx.Exec("CREATE TABLE t (x)"), errors.New("no")) })
+	err := db.Write(t.Context(), nil, func(tx *Tx) error { return errors.Join(tx.Exec("CREATE TABLE t (x)"), errors.New("no")) })
 	if err == nil || exec(t, db, "CREATE TABLE t (x)") != nil {
 		t.Errorf("the table outlived its transaction (%v)", err)
 	}

@@ -19,7 +19,7 @@ func nothing(*Tx) error { return nil }
 func hold(t *testing.T, db *DB, d time.Duration) {
 	held, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- db.Write(context.Background(), func(*Tx) error {
+		ended <- db.Write(context.Background(), nil, func(*Tx) error {
 			close(held)
 			time.Sleep(d)
 			return nil
@@ -57,8 +57,8 @@ func TestEveryWaitEndsWithItsContext(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 				defer cancel()
 				began := time.Now()
-				wantCategory(t, db.Write(Lingering(ctx), nothing), fault.Timeout)
-				wantCategory(t, db.Durable(Lingering(ctx), nothing), fault.Timeout)
+				wantCategory(t, db.Write(Lingering(ctx), nil, nothing), fault.Timeout)
+				wantCategory(t, db.Durable(Lingering(ctx), nil, nothing), fault.Timeout)
 				interrupted, interrupt := context.WithCancel(t.Context())
 				interrupt()
 				wantCategory(t, db.Append(interrupted, nothing), fault.Cancelled)
@@ -76,11 +76,11 @@ func TestAWaitThatIsWantedGoesOn(t *testing.T) {
 		db := open(t, t.TempDir())
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
-		if err := db.Write(cancelled, nothing); err != nil {
+		if err := db.Write(cancelled, nil, nothing); err != nil {
 			t.Errorf("a free store was refused: %v", err)
 		}
 		hold(t, db, 10*time.Second)
-		if err := db.Write(Lingering(t.Context()), nothing); err != nil {
+		if err := db.Write(Lingering(t.Context()), nil, nothing); err != nil {
 			t.Errorf("a caller that was still there was refused: %v", err)
 		}
 	})
@@ -104,7 +104,7 @@ func TestAClosedStoreStaysClosed(t *testing.T) {
 	if err := db.Close(); err != nil {
 		t.Fatal(err)
 	}
-	wantCategory(t, db.Write(t.Context(), nothing), fault.Config)
+	wantCategory(t, db.Write(t.Context(), nil, nothing), fault.Config)
 	if _, err := os.Stat(db.Path()); err == nil {
 		t.Error("it was opened")
 	}

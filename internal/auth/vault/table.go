@@ -48,7 +48,7 @@ func (t *Table) Get(ctx context.Context, name string) (data []byte, err error) {
 func (t *Table) Put(ctx context.Context, name string, data []byte) error {
 	overtaken := false
 	before, locked := t.locked.Load(name)
-	err := t.db.Durable(ctx, func(tx *store.Tx) error {
+	err := t.db.Durable(ctx, nil, func(tx *store.Tx) error {
 		now, err := read(tx, name)
 		if overtaken = locked && !bytes.Equal(now, before.([]byte)); err != nil || overtaken {
 			return err
@@ -103,7 +103,7 @@ func (t *Table) tryLock(ctx context.Context, name string) (unlock func(), err er
 		lock.Release()
 		t.locked.Delete(name)
 	}
-	err = t.db.Write(ctx, func(tx *store.Tx) (err error) {
+	err = t.db.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		if lock, err = tx.TryLock("vault-" + name); lock == nil {
 			return err
 		}

@@ -178,7 +178,7 @@ func TestAKilledWriteNeedsYou(t *testing.T) {
 	s := newSite(t)
 	_, call := s.trouble("")
 	// What a kill in flight leaves: a running record whose lock is free, and an unfinished row.
-	err := s.DB.Write(t.Context(), func(tx *store.Tx) error {
+	err := s.DB.Write(t.Context(), nil, func(tx *store.Tx) error {
 		if err := tx.Exec(`UPDATE calls SET state = 'running'`); err != nil {
 			return err
 		}

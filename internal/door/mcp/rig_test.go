@@ -187,7 +187,7 @@ func ended(t *testing.T, r *rig.Rig) (call *journal.Call) {
 
 func approve(t *testing.T, r *rig.Rig, id string) {
 	t.Helper()
-	check(t, r.DB.Write(t.Context(), func(tx *store.Tx) error {
+	check(t, r.DB.Write(t.Context(), nil, func(tx *store.Tx) error {
 		_, err := approval.Approve(tx, id, "the owner", "")
 		return err
 	}))

@@ -22,7 +22,7 @@ func (tm team) leaveOldResult() {
 	unheard := order()
 	unheard.Deliver = func(*errand.Result) error { return io.ErrClosedPipe }
 	_ = tm.Fails(unheard, "internal", errand.Succeeded)
-	check(tm.t, tm.DB.Write(tm.t.Context(), func(tx *store.Tx) error {
+	check(tm.t, tm.DB.Write(tm.t.Context(), nil, func(tx *store.Tx) error {
 		return tx.Exec(`UPDATE calls SET finished_at = finished_at - ?`, 2*time.Hour.Milliseconds())
 	}))
 }

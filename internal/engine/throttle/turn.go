@@ -206,7 +206,7 @@ func (c *Call) plan(tx *store.Tx, s *state, now time.Time) (offer, error) {
 
 // change runs fn on the state, and stores it if fn says that it changed.
 func (c *Call) change(ctx context.Context, db *store.DB, fn func(*store.Tx, *state, time.Time) (bool, error)) error {
-	return db.Write(ctx, func(tx *store.Tx) error {
+	return db.Write(ctx, nil, func(tx *store.Tx) error {
 		now := tx.Clock()
 		s, err := load(tx, c.Subject, now)
 		if err != nil {

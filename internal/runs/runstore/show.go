@@ -22,7 +22,7 @@ func List(ctx context.Context, db *store.DB, f Filter, limit int) (all []*Run, e
 			where, args = where+" AND "+c[0]+" = ?", append(args, c[1])
 		}
 	}
-	if err := db.Write(ctx, reapAll); err != nil {
+	if err := db.Write(ctx, nil, reapAll); err != nil {
 		return nil, err
 	}
 	err = db.Read(ctx, func(tx *store.Tx) error {
@@ -43,7 +43,7 @@ type Timeline struct {
 // Show returns one run as it stands.
 func Show(ctx context.Context, db *store.DB, id string) (*Timeline, error) {
 	t := &Timeline{}
-	return t, db.Write(ctx, func(tx *store.Tx) (err error) {
+	return t, db.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		if t.Run, err = Get(tx, id); err == nil {
 			err = t.reap(tx)
 		}

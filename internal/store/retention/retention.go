@@ -69,7 +69,7 @@ func Prune(ctx context.Context, db *store.DB, home string, l Limits) (Removed, e
 // Step is one short round of Prune, for a call to do in passing.
 func Step(ctx context.Context, db *store.DB, home string, l Limits) (r Removed, err error) {
 	before := store.Now().Add(-l.Age) + 1
-	err = db.Write(ctx, func(tx *store.Tx) error {
+	err = db.Write(ctx, nil, func(tx *store.Tx) error {
 		if r.Calls, err = journal.New(db).Prune(tx, before, step); err != nil {
 			return err
 		}

@@ -86,7 +86,7 @@ func TestPruneKeepsWhatGuardsAWrite(t *testing.T) {
 func TestPruneBoundsAgeAndRows(t *testing.T) {
 	rig.Run(t, "over several rounds", `{}`, func(t *testing.T, r *rig.Rig) {
 		start := store.Now()
-		err := r.DB.Write(t.Context(), func(tx *store.Tx) (err error) {
+		err := r.DB.Write(t.Context(), nil, func(tx *store.Tx) (err error) {
 			for i := 0; i < 5000 && err == nil; i++ {
 				err = audit.Save(tx, &audit.Attempt{CallID: strconv.Itoa(i), Timestamp: start.Add(time.Duration(i) * time.Second)})
 			}

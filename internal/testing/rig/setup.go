@@ -41,7 +41,7 @@ func (r *Rig) AdminToken() string {
 
 // Approve does what `approvals approve` does.
 func (r *Rig) Approve(id string) error {
-	return r.DB.Write(r.t.Context(), func(tx *store.Tx) error {
+	return r.DB.Write(r.t.Context(), nil, func(tx *store.Tx) error {
 		_, err := approval.Approve(tx, id, "ann", "")
 		return err
 	})

@@ -24,7 +24,7 @@ func isHeld(r *rig.Rig, req errand.Request) string {
 }
 
 func answerWith(t *testing.T, r *rig.Rig, decide func(*store.Tx, string, string, string) (*approval.Approval, error), id string) error {
-	return r.DB.Write(t.Context(), func(tx *store.Tx) error {
+	return r.DB.Write(t.Context(), nil, func(tx *store.Tx) error {
 		_, err := decide(tx, id, "ann", "a note")
 		return err
 	})

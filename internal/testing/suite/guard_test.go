@@ -50,7 +50,7 @@ func isBlocked(r *rig.Rig, req errand.Request) *errand.Error {
 
 func inStore(t *testing.T, r *rig.Rig, fn func(*store.Tx) error) {
 	t.Helper()
-	if err := r.DB.Write(t.Context(), fn); err != nil {
+	if err := r.DB.Write(t.Context(), nil, fn); err != nil {
 		t.Fatal(err)
 	}
 }

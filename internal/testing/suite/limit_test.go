@@ -184,7 +184,7 @@ func TestResetAndCancelEndAWaitForATurn(t *testing.T) {
 		_, err := r.Exec(ctx, rig.Call("orders.create", `{"body":{}}`))
 		_ = rig.Is(t, err, "cancelled", errand.Failed)
 		time.AfterFunc(2500*time.Millisecond, func() {
-			err := r.DB.Write(t.Context(), func(tx *store.Tx) error {
+			err := r.DB.Write(t.Context(), nil, func(tx *store.Tx) error {
 				_, err := throttle.Reset(tx, "shop")
 				return err
 			})

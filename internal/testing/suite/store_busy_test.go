@@ -22,7 +22,7 @@ func holdStore(t *testing.T, r *rig.Rig) (release func()) {
 	go func() {
 		defer close(ended)
 		defer db.Close()
-		_ = db.Write(context.Background(), func(*store.Tx) error { // PostgreSQL ends it by itself in time
+		_ = db.Write(context.Background(), nil, func(*store.Tx) error { // PostgreSQL ends it by itself in time
 			close(held)
 			<-ctx.Done()
 			return nil

@@ -59,7 +59,7 @@ func sameOrigin(r *http.Request) error {
 func (a *Authenticator) begin(w http.ResponseWriter, r *http.Request, who *person, tokenHash string) error {
 	secret := newSecret()
 	described, _ := json.Marshal(who) // plain data always marshals
-	err := a.db.Write(r.Context(), func(tx *store.Tx) error {
+	err := a.db.Write(r.Context(), nil, func(tx *store.Tx) error {
 		if err := tx.Exec(`DELETE FROM console_sessions WHERE expires_at <= ? OR hash = ?`, now(tx), hash(readCookie(r, sessionCookie))); err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (a *Authenticator) signOut(w http.ResponseWriter, r *http.Request) error {
 		return err
 	})
 	if known {
-		err = a.db.Durable(r.Context(), func(tx *store.Tx) error { return tx.Exec(`DELETE FROM console_sessions WHERE hash = ?`, key) })
+		err = a.db.Durable(r.Context(), nil, func(tx *store.Tx) error { return tx.Exec(`DELETE FROM console_sessions WHERE hash = ?`, key) })
 	}
 	if err != nil {
 		return a.outage("its store", err)

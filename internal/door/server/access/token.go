@@ -80,7 +80,7 @@ func CreateToken(ctx context.Context, db *store.DB, p Principal, life time.Durat
 		return nil, "", err
 	}
 	t, secret := &Token{ID: store.NewID("tok"), Principal: p, Status: active}, tokenPrefix+newSecret()
-	err := db.Durable(ctx, func(tx *store.Tx) error {
+	err := db.Durable(ctx, nil, func(tx *store.Tx) error {
 		namesakes, err := findTokens(tx, `WHERE name = ?`, p.Name)
 		if err != nil {
 			return err
@@ -139,7 +139,7 @@ func Tokens(ctx context.Context, db *store.DB) (all []*Token, err error) {
 // name, its id, or the token itself, which may be all that is known of a leak.
 // Revoking it again changes nothing.
 func RevokeToken(ctx context.Context, db *store.DB, which string) (t *Token, err error) {
-	err = db.Durable(ctx, func(tx *store.Tx) error {
+	err = db.Durable(ctx, nil, func(tx *store.Tx) error {
 		// Of those that had one name, only the newest can be active.
 		found, err := findTokens(tx, `WHERE id = ? OR name = ? OR hash = ? ORDER BY revoked_at = 0 DESC, created_at DESC LIMIT 1`,
 			nameOrNone(which), nameOrNone(which), hash(which))
