@@ -72,6 +72,9 @@ func (e *Entry) carryOut(tx *store.Tx, claim *Claim, v Verdict) (err error) {
 	if v.Move == Start {
 		e.Call = claim.newCall()
 	}
+	if v.Move == Start || v.Move == Continue {
+		e.lockedFrom = e.Outcome
+	}
 	if v.NamedUntil > 0 {
 		e.keepUntil, e.resultUntil = max(e.keepUntil, v.NamedUntil), max(e.resultUntil, store.Now().Add(claim.TTL))
 	}

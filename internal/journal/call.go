@@ -91,6 +91,8 @@ type Call struct {
 	keepUntil, resultUntil store.Time
 	// likeness is empty once it can have no look-alikes.
 	likeness, resultID string
+	// lockedFrom is its outcome when this process took its lock, if it has.
+	lockedFrom fault.Outcome
 }
 
 // IDs is a list that is stored as one text.
@@ -138,9 +140,16 @@ func (c *Call) update(tx *store.Tx) error {
 
 // end gives the call its outcome.
 func (c *Call) end(tx *store.Tx, outcome fault.Outcome, result *payload.Reply) error {
+	wasUnknown := c.Outcome == fault.Unknown
+	if c.lockedFrom != "" { // an entry may end twice, if its first transaction was lost
+		wasUnknown = c.lockedFrom == fault.Unknown
+	}
 	c.Outcome, c.FinishedAt = outcome, store.Now()
 	c.Pending = c.Guarded && outcome != fault.Failed || c.waits && outcome == fault.Succeeded
 	err := c.update(tx)
+	if err == nil {
+		err = c.announce(tx, wasUnknown)
+	}
 	switch {
 	case err == nil && outcome == fault.Failed:
 		err = kept.Failed(tx, c.ID)

@@ -165,6 +165,9 @@ func decide(tx *store.Tx, id string, answer Status, by, note string) (*Approval,
 	if err == nil && answer == Denied {
 		err = kept.Erase(tx, kept.CallOf(id))
 	}
+	if err == nil {
+		err = a.announceDecision(tx, answer)
+	}
 	if err != nil {
 		return nil, err
 	}

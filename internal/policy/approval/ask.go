@@ -59,6 +59,9 @@ func Ask(tx *store.Tx, a *Approval, same string, lifetime time.Duration) error {
 	if err := tx.Exec(insert, append(values, same)...); err != nil {
 		return err
 	}
+	if err := a.announceRequest(tx); err != nil {
+		return err
+	}
 	return a.audit(tx, audit.Held, a.Message)
 }
 
@@ -77,6 +80,9 @@ func SetRun(tx *store.Tx, id, runID string) error {
 
 // Withdraw ends the approvals that a run waits for, or has not used yet.
 func Withdraw(tx *store.Tx, runID string) error {
+	if err := announceWithdrawal(tx, runID); err != nil {
+		return err
+	}
 	return tx.Exec(`UPDATE approvals SET expires_at = ? WHERE expires_at > ? AND run_id = ? AND status IN (?, ?)`,
 		store.Now(), store.Now(), runID, Pending, Approved)
 }

@@ -172,6 +172,9 @@ func (r *Run) Stop(tx *store.Tx, state State, outcome []byte, why *fault.Error) 
 	if err := r.update(tx); err != nil {
 		return err
 	}
+	if err := r.announce(tx); err != nil {
+		return err
+	}
 	var stored any
 	if outcome != nil {
 		stored = outcome

@@ -1,0 +1,17 @@
+package runstore
+
+import (
+	"github.com/errand/errand/internal/events"
+	"github.com/errand/errand/internal/store"
+)
+
+// announce adds an event if the run has stopped at an end. One that failed may be resumed, and end again.
+func (r *Run) announce(tx *store.Tx) error {
+	if r.State != Succeeded && r.State != Failed && r.State != Cancelled {
+		return nil
+	}
+	return events.Add(tx, events.Event{Type: events.RunFinished, Project: r.Project, Tenant: r.Tenant, Data: events.Data{
+		"run_id": r.ID, "tool": r.Tool, "state": string(r.State),
+		"requested_by": r.RequestedBy, "cancelled_by": r.CancelledBy,
+	}})
+}
