@@ -40,7 +40,7 @@ paths:
           description: The answer.
           content:
             application/json:
-              schema: {type: object, properties: {name: {type: string}, role: {enum: [agent, approver, admin]}, tenant: {type: string}}}
+              schema: {type: object, properties: {name: {type: string}, role: {enum: [agent, app, approver, admin]}, tenant: {type: string}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/exec:
     post:

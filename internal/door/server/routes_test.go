@@ -184,12 +184,12 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	tm.withWorkflow()
 	r := tm.replica(Options{})
 	_, described := operations(t)
-	ranks := []string{"open", "agent", "approver", "admin"}
+	roles := []string{"agent", "app", "approver", "admin"}
 	type caller struct{ role, tenant, token string }
 	callers := []caller{{}, {token: "not-a-token"}, {token: tm.token("revoked", access.Admin, "")}}
 	_, err := access.RevokeToken(t.Context(), tm.DB, "revoked")
 	check(t, err)
-	for _, role := range ranks[1:] {
+	for _, role := range roles {
 		for _, tenant := range []string{"", "acme", "rival"} {
 			callers = append(callers, caller{role, tenant, tm.token(role+"-"+tenant+"x", access.Role(role), tenant)})
 		}
@@ -217,7 +217,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 				good = status != http.StatusInternalServerError && !leaked
 			case c.role == "":
 				good = status == http.StatusUnauthorized && !leaked
-			case slices.Index(ranks, c.role) < slices.Index(ranks, least), everyTenant && c.tenant != "":
+			case least != "agent" && c.role != least && c.role != "admin", everyTenant && c.tenant != "":
 				good = status == http.StatusForbidden
 			case c.tenant == "rival" && strings.Contains(body, "acme"):
 				good = status == http.StatusForbidden && !leaked

@@ -77,7 +77,7 @@ func (c *tokenCommand) create() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&role, "role", string(Agent), "agent, approver or admin")
+	cmd.Flags().StringVar(&role, "role", string(Agent), "agent, app, approver or admin")
 	cmd.Flags().StringVar(&tenant, "tenant", "", "the only tenant that it acts for and sees (default: any)")
 	cmd.Flags().StringVar(&expires, "expires", "", "how long it lasts: a `duration` such as 90d or 12h (default: until it is revoked)")
 	return cmd

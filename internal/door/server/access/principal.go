@@ -8,12 +8,14 @@ import (
 	"github.com/errand/errand/internal/api"
 )
 
-// Role is what a principal is trusted with. Each has the rights of the one before.
+// Role is what a principal is trusted with. An app and an approver each have an agent's
+// rights and some of their own, and an admin has them all.
 type Role string
 
 // The roles.
 const (
 	Agent    Role = "agent"
+	App      Role = "app"
 	Approver Role = "approver"
 	Admin    Role = "admin"
 )
@@ -29,7 +31,7 @@ type Principal struct {
 }
 
 // MayCall covers calls and runs, and reading the tools and its tenants' records.
-func (p Principal) MayCall() bool { return p.Role == Agent || p.MayApprove() }
+func (p Principal) MayCall() bool { return p.Role == Agent || p.Role == App || p.MayApprove() }
 
 // MayApprove covers approving and denying a held request.
 func (p Principal) MayApprove() bool { return p.Role == Approver || p.Role == Admin }
@@ -37,8 +39,13 @@ func (p Principal) MayApprove() bool { return p.Role == Approver || p.Role == Ad
 // MaySettle covers saying how a call with an unknown outcome ended.
 func (p Principal) MaySettle() bool { return p.MayApprove() }
 
-// MayConnect covers storing, listing and removing a tenant's credentials; "" is the team's own.
-func (p Principal) MayConnect(tenant string) bool { return p.Role == Admin && p.Sees(tenant) }
+// MayManage covers what a team's own product does for its customers: connections, links and agents' tokens.
+func (p Principal) MayManage() bool { return p.Role == App || p.Role == Admin }
+
+// MayConnect covers storing, listing and removing a tenant's credentials. The team's own, "", are an admin's alone.
+func (p Principal) MayConnect(tenant string) bool {
+	return p.MayManage() && p.Sees(tenant) && (tenant != "" || p.Role == Admin)
+}
 
 // MayAdminister covers what touches every tenant: tokens, limits and pruning.
 func (p Principal) MayAdminister() bool { return p.Role == Admin && p.Tenant == "" }

@@ -110,7 +110,7 @@ func (p Principal) check() error {
 	case isToken(p.Name):
 		return fault.New(fault.Validation, "that looks like a token, and a name is stored in the clear")
 	case !p.MayCall():
-		return fault.New(fault.Validation, "the role is agent, approver or admin, not %q", p.Role)
+		return fault.New(fault.Validation, "the role is agent, app, approver or admin, not %q", p.Role)
 	case len(p.Tenant) > 255, !utf8.ValidString(p.Tenant), p.Tenant != strings.TrimSpace(p.Tenant), strings.ContainsFunc(p.Tenant, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return fault.New(fault.Validation, "the tenant must be at most 255 bytes of printable text, with no space at either end")
 	}

@@ -28,6 +28,8 @@ func TestRights(t *testing.T) {
 		{Role: "root"}:                          "confined",
 		{Role: access.Agent}:                    "call confined sees:acme sees:other sees:none",
 		{Role: access.Agent, Tenant: "acme"}:    "call confined sees:acme",
+		{Role: access.App}:                      "call confined connect:acme sees:acme sees:other sees:none",
+		{Role: access.App, Tenant: "other"}:     "call confined sees:other",
 		{Role: access.Approver}:                 "call approve settle sees:acme sees:other sees:none",
 		{Role: access.Approver, Tenant: "acme"}: "call approve settle sees:acme",
 		{Role: access.Admin}:                    "call approve settle connect:acme connect:none administer sees:acme sees:other sees:none",
