@@ -24,10 +24,13 @@ type browser struct {
 func newBrowser(t *testing.T) browser {
 	t.Helper()
 	check(t, suite.Install(t.Context(), "chromium"))
+	cert, err := siteCertificate()
+	check(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(suite.Program("chromium")), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
 		// No name resolves, so neither the page nor the browser can reach past loopback.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("ignore-certificate-errors-spki-list", cert.pin))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}

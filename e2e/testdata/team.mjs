@@ -1,30 +1,48 @@
 // @ts-check
-// A team's OpenID provider: node team.mjs <module> <port> <the server's origin>.
+// A team's OpenID provider: node team.mjs <module> <port> <the server's origin> [<options as JSON>].
 // Its own pages take any login. Ada is in the group finance, and a refresh token works once.
 import { createServer } from "node:http";
 import { pathToFileURL } from "node:url";
 
-const [module, port, origin] = process.argv.slice(2);
+const [module, port, origin, options = "{}"] = process.argv.slice(2);
 const { default: Provider } = await import(pathToFileURL(module).href);
+/** @type {{host?: string, shape?: string, people?: Record<string, object>}} */
+const { host = "127.0.0.1", shape, people } = JSON.parse(options);
 
-const provider = new Provider(`http://127.0.0.1:${port}`, {
+const secret = "s3cret/+ :of the client";
+const google = shape === "google";
+
+/** What each provider says of a person. A claim that people sets to null is left out. */
+function claims(/** @type {string} */ id) {
+  const [email, groups] = [`${id}@example.com`, id === "ada" ? ["finance"] : []];
+  const usual = {
+    google: { email, email_verified: true, hd: "example.com" },
+    entra: { email, xms_edov: true, preferred_username: email, tid: "7d3c1f52-0b6e-4a39-9c1d-5e8f2a6b4c70", groups },
+  }[shape ?? ""] ?? { email, email_verified: true, groups };
+  return Object.fromEntries(Object.entries({ sub: id, ...usual, ...people?.[id] }).filter(([, v]) => v !== null));
+}
+
+const provider = new Provider(`http://${host}:${port}`, {
   clients: [
-    { client_id: "console", client_secret: "s3cret/+ :of the client", redirect_uris: [`${origin}/auth/callback`] },
+    { client_id: "console", client_secret: secret, redirect_uris: [`${origin}/auth/callback`] },
     {
       client_id: "cli",
-      token_endpoint_auth_method: "none",
+      ...(google
+        ? { client_secret: "of the device", token_endpoint_auth_method: "client_secret_post" }
+        : { token_endpoint_auth_method: "none" }),
       response_types: [],
       grant_types: ["refresh_token", "urn:ietf:params:oauth:grant-type:device_code"],
     },
   ],
   features: { deviceFlow: { enabled: true }, revocation: { enabled: true } },
   pkce: { required: () => true },
-  claims: { email: ["email", "email_verified"], groups: ["groups"] },
+  claims: {
+    openid: ["sub", "hd", "xms_edov", "tid", "preferred_username", "org", ...(shape ? ["groups"] : [])],
+    email: ["email", "email_verified"],
+    ...(shape ? {} : { groups: ["groups"] }),
+  },
   conformIdTokenClaims: false, // so that the ID token has them
-  findAccount: (/** @type {unknown} */ _, /** @type {string} */ id) => ({
-    accountId: id,
-    claims: () => ({ sub: id, email: `${id}@example.com`, email_verified: true, groups: id === "ada" ? ["finance"] : [] }),
-  }),
+  findAccount: (/** @type {unknown} */ _, /** @type {string} */ id) => ({ accountId: id, claims: () => claims(id) }),
   rotateRefreshToken: true,
   // Only the device flow's token is brief, so a test meets exactly one expiry.
   ttl: { IdToken: (/** @type {any} */ ctx) => (ctx.oidc.params.grant_type.endsWith("device_code") ? 6 : 3600) },
