@@ -28,6 +28,8 @@ type driver struct {
 	run     *storedRun
 	// progress is set for a worker, which makes one step and leaves the waits to its scheduler.
 	progress *Progress
+	// nextTurn ends a worker's turn. It reports whether this replica has begun another, and renewed the fields.
+	nextTurn func() bool
 
 	// before are the steps as they stood at the start, and replies theirs by number.
 	before  []*runstore.Step
@@ -37,11 +39,16 @@ type driver struct {
 	rested store.Time
 }
 
-func (d *driver) load(tx *store.Tx) (err error) {
-	d.before, err = runstore.Steps(tx, d.run.ID)
-	if err == nil {
-		d.replies, err = runstore.Replies(tx, d.run.ID)
+func (d *driver) load(tx *store.Tx) error { return d.loadFrom(tx, 1) }
+
+// loadFrom reads the steps from the nth on. It drops the replies before that, which the interpreter has had.
+func (d *driver) loadFrom(tx *store.Tx, n int) error {
+	later, err := runstore.StepsFrom(tx, d.run.ID, n)
+	if err != nil {
+		return err
 	}
+	d.before = append(d.before[:n-1], later...)
+	d.replies, err = runstore.Replies(tx, d.run.ID, n)
 	return err
 }
 
@@ -78,7 +85,10 @@ func (d *driver) Step(asked arazzo.Call) (reply arazzo.Reply, err error) {
 		d.rested = d.before[asked.N-1].FinishedAt
 		return reply, d.unseal(d.ctx, d.run.ID, stepPart(asked.N), sealed, &reply)
 	case d.progress != nil && d.progress.Step != 0:
-		return reply, errTurnOver
+		if !d.nextTurn() {
+			return reply, errTurnOver
+		}
+		return d.Step(asked)
 	case d.progress != nil:
 		d.progress.Step = asked.N
 	}
@@ -98,8 +108,10 @@ func (d *driver) Sleep(delay time.Duration) error {
 		d.options.OnEvent(api.Event{Type: "wait", Delay: left, Reason: "the workflow retries after the step " + d.asked.Step})
 	}
 	if d.progress != nil {
-		d.progress.Wait = left
-		return errTurnOver
+		if d.progress.Wait = left; !d.nextTurn() {
+			return errTurnOver
+		}
+		return d.Sleep(0)
 	}
 	for slice := max(left/1000, time.Second); left > 0; left -= slice { // `runs cancel` comes from another process
 		if !wait.For(d.ctx, min(left, slice)) {

@@ -26,6 +26,8 @@ type Runner struct {
 	*engine.Engine
 	// Wake, if set, has a worker come for a run and call Advance. The caller then only follows the run.
 	Wake func(ctx context.Context, runID string) error
+
+	suspended suspended
 }
 
 // call is a workflow's own call. The rules and the journal judge it as they do any other.

@@ -34,13 +34,23 @@ type worker struct {
 	lock     *store.Lock
 	// woke is what the run was paused for, if this turn ends that pause.
 	woke string
+	// pass is nil unless the interpreter has begun and not ended.
+	pass *pass
 }
 
 // Advance makes at most one step of a run that was handed over. After an error it is to be called again.
 func (r *Runner) Advance(ctx context.Context, id string, observer api.Observer) (progress Progress, err error) {
-	w := &worker{handover: runstore.Handover{RunID: id}}
-	w.driver = driver{Runner: r, ctx: ctx, run: &storedRun{Run: runstore.Run{ID: id}}, progress: &progress}
-	defer func() { w.lock.Release() }()
+	w := r.suspended.take(id)
+	w.handover, w.lock, w.woke = runstore.Handover{RunID: id}, nil, ""
+	w.Runner, w.ctx, w.run, w.progress = r, ctx, &storedRun{Run: runstore.Run{ID: id}}, &progress
+	defer func() {
+		w.lock.Release()
+		if err == nil && w.pass != nil && progress.State == string(runstore.Running) {
+			r.suspended.keep(id, w, progress.Wait)
+		} else {
+			w.dropPass()
+		}
+	}()
 	err = r.DB.Write(ctx, nil, w.take)
 	for try := 0; errors.Is(err, errDriven) && try < 50; try++ { // its caller is about to let go
 		time.Sleep(10 * time.Millisecond)
@@ -62,7 +72,7 @@ func (w *worker) advance(ctx context.Context) (err error) {
 	if w.woke != "" { // the owner may have blocked or disabled it meanwhile
 		_, err = w.reopen(ctx, w.run, w.caller, api.Request{})
 	}
-	outcome, halted := w.interpret(err)
+	outcome, halted := w.play(err)
 	record := store.Lingering(ctx)
 	switch {
 	case halted == nil:
@@ -71,7 +81,7 @@ func (w *worker) advance(ctx context.Context) (err error) {
 			if err := w.lock.Check(tx); err != nil {
 				return err
 			}
-			return errors.Join(w.handover.Expect(tx, w.progress.Wait), w.lock.ReleaseIn(tx))
+			return errors.Join(w.notePlace(tx), w.handover.Expect(tx, w.progress.Wait), w.lock.ReleaseIn(tx))
 		})
 	case ctx.Err() != nil || halted.Category == fault.Internal && halted.Retryable:
 		return halted // the fault is this replica's or the store's, and not the run's
@@ -114,7 +124,7 @@ func (w *worker) take(tx *store.Tx) error {
 	}
 	// Again is used up before anything is sent, so that a turn which is taken twice does not send twice.
 	w.options.Again, h.Again, h.Awaits, w.progress.State = h.Again, false, "", string(runstore.Running)
-	return errors.Join(w.load(tx), h.Expect(tx, 0))
+	return errors.Join(w.catchUp(tx), h.Expect(tx, 0))
 }
 
 // tell leaves an event for the caller, if there is one.

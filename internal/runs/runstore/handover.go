@@ -76,8 +76,8 @@ func Woken(tx *store.Tx, id string) error {
 	return tx.Exec(`UPDATE run_handovers SET due_by = ? WHERE run_id = ? AND `+settled, clock(tx).Add(WorkerTimeout), id)
 }
 
-// Replies returns the encrypted replies of a run's steps that have ended, by their N.
-func Replies(tx *store.Tx, id string) (map[int][]byte, error) {
+// Replies returns the encrypted replies of a run's steps that have ended, by their N, from the first given.
+func Replies(tx *store.Tx, id string, first int) (map[int][]byte, error) {
 	replies := map[int][]byte{}
 	return replies, tx.Each(func(row store.Row) error {
 		var n int
@@ -85,5 +85,5 @@ func Replies(tx *store.Tx, id string) (map[int][]byte, error) {
 		err := row.Scan(&n, &reply)
 		replies[n] = reply
 		return err
-	}, `SELECT n, reply FROM run_steps WHERE run_id = ? AND reply IS NOT NULL`, id)
+	}, `SELECT n, reply FROM run_steps WHERE run_id = ? AND n >= ? AND reply IS NOT NULL`, id, first)
 }

@@ -40,8 +40,12 @@ func (s *Step) InDoubt() bool {
 }
 
 // Steps returns a run's steps in order.
-func Steps(tx *store.Tx, id string) ([]*Step, error) {
-	return store.All(tx, (*Step).fields, `SELECT `+stepColumns+` FROM run_steps WHERE run_id = ? ORDER BY n`, id)
+func Steps(tx *store.Tx, id string) ([]*Step, error) { return StepsFrom(tx, id, 1) }
+
+// StepsFrom is Steps without those before the nth.
+func StepsFrom(tx *store.Tx, id string, n int) ([]*Step, error) {
+	return store.All(tx, (*Step).fields,
+		`SELECT `+stepColumns+` FROM run_steps WHERE run_id = ? AND n >= ? ORDER BY n`, id, n)
 }
 
 // Applied names the steps whose writes took effect.
