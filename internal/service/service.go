@@ -25,6 +25,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/kept"
+	"github.com/errand/errand/internal/longresult"
 	"github.com/errand/errand/internal/policy"
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/project/home"
@@ -73,6 +74,8 @@ type Service struct {
 	// Rules starts to read them on its first use, so that a command parses them while it looks up its tool.
 	Rules func() *policy.Source
 	Runs  *runs.Runner
+	// Results keeps what is too long for a model, under handles.
+	Results *longresult.Cache
 	// Servers has the sessions with MCP servers.
 	Servers *mcpcall.Pool
 	// Credentials and Kept are set with no project too.
@@ -112,6 +115,10 @@ func Open(o Options) (*Service, error) {
 			return ""
 		}
 		return rules.Approvals.WebhookEnv
+	}
+	s.Results = longresult.InMemory()
+	if s.DB.Shared() {
+		s.Results = longresult.InStore(s.DB, s.Credentials, s.Name)
 	}
 	if o.Transport == nil {
 		s.ownTransport = newTransport()
@@ -171,6 +178,7 @@ func (s *Service) Close() error {
 		s.ownTransport.CloseIdleConnections()
 	}
 	if s.Catalog != nil {
+		s.Runs.Close()
 		s.Catalog.Close()
 	}
 	return s.DB.Close()

@@ -39,7 +39,7 @@ func (s *Server) answer(fields *doc.Object, name string, data json.RawMessage) *
 		return textResult(text)
 	}
 	fields.Set("truncated", true)
-	fields.Set("handle", s.results.put(s.caller.Tenant, data, fields.Get("more") == true))
+	fields.Set("handle", s.keep(data, fields.Get("more") == true))
 	fields.Set("note", "This is only the start of "+name+". Call errand_result with this handle, and a jq filter or next_offset, for the rest. Do not repeat the call.")
 	if keys := keysOf(data); keys != nil {
 		fields.Set("keys", keys)

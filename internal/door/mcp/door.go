@@ -35,7 +35,6 @@ type Door struct {
 	opts    Options
 	model   api.Caller
 	tools   toolset.Set
-	results resultCache
 	listing listing
 
 	life context.Context

@@ -46,7 +46,7 @@ func (s *Server) info(ctx context.Context, _ *sdk.CallToolRequest, args *doc.Obj
 		fields.Set("files", s.tools.HowToGiveFiles())
 	}
 	if len(schema) > maxFullSchema {
-		fields.Set("full_schema_handle", s.results.put(s.caller.Tenant, schema, false))
+		fields.Set("full_schema_handle", s.keep(schema, false))
 		fields.Set("note", "input_schema is an outline. errand_result with full_schema_handle and a jq filter reads any part of the full one.")
 		schema = doc.Marshal(plain.Outline(full, s.tools.HowToGiveFiles()))
 	}

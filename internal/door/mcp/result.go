@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/longresult"
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/jq"
 )
@@ -22,6 +23,15 @@ const (
 	pageBytes    = 28_000
 	maxKeys      = 60
 )
+
+func (s *Server) owner() longresult.Owner {
+	return longresult.Owner{Tenant: s.caller.Tenant, Name: s.caller.Name}
+}
+
+// keep returns the handle under which errand_result finds data.
+func (s *Server) keep(data json.RawMessage, more bool) string {
+	return s.service.Results.Put(s.life, s.owner(), longresult.Result{Data: data, More: more})
+}
 
 // result is errand_result.
 func (s *Server) result(ctx context.Context, _ *sdk.CallToolRequest, args *doc.Object) (*sdk.CallToolResult, error) {
@@ -36,11 +46,15 @@ func (s *Server) result(ctx context.Context, _ *sdk.CallToolRequest, args *doc.O
 	if in.Offset < 0 {
 		return nil, fault.New(fault.Validation, "arguments.offset must not be negative")
 	}
-	data, more := s.results.get(s.caller.Tenant, in.Handle)
-	if data == nil {
+	kept, err := s.service.Results.Get(ctx, s.owner(), in.Handle)
+	if err != nil {
+		return nil, err
+	}
+	if kept == nil {
 		return nil, fault.Hinted(fault.New(fault.NotFound, "no result %q is kept: it has expired, or the server was restarted", toolset.Clip(in.Handle, 100)),
 			"make a read again, with jq to keep it short. Do not repeat a write for its result: try errand_status with its call_id, or a read")
 	}
+	data, more := kept.Data, kept.More
 	if in.JQ != "" {
 		filter, err := jq.Compile(in.JQ)
 		if err != nil {

@@ -24,3 +24,21 @@ CREATE INDEX events_by_subject ON events (subject) WHERE subject <> '';
 -- Scripts
 
 -- Results that any replica can give
+CREATE TABLE long_results (
+  id         TEXT PRIMARY KEY, -- a handle, or the name of the file that a reply went to
+  project    TEXT NOT NULL,
+  tenant     TEXT NOT NULL,
+  caller     TEXT NOT NULL,
+  call_id    TEXT NOT NULL,    -- a file stays for as long as this call's result does
+  more       BOOLEAN NOT NULL,
+  bytes      BIGINT NOT NULL,
+  expires_at BIGINT NOT NULL
+);
+CREATE INDEX long_results_by_owner ON long_results (tenant, caller);
+CREATE INDEX long_results_by_expiry ON long_results (expires_at);
+CREATE TABLE long_result_parts (
+  id     TEXT NOT NULL,
+  n      BIGINT NOT NULL,
+  sealed BLOB NOT NULL,
+  PRIMARY KEY (id, n)
+);
