@@ -101,6 +101,9 @@ func (r *Resolver) UseWorkspace(ctx context.Context, name string) error {
 // Allow lets a target's helpers run in this project, as they are written now
 // and for its origins.
 func (r *Resolver) Allow(ctx context.Context, t *Target) error {
+	if t.NeedsSite() {
+		return t.noEndpoint
+	}
 	return r.choose(ctx, func(c *choices) {
 		// What was allowed for the other mode's origins stays.
 		c.Allowed = slices.DeleteFunc(c.Allowed, func(a allowance) bool { return a.Name == t.Name && slices.Contains(a.Origins, t.Origins[0]) })

@@ -87,6 +87,7 @@ type Consent struct {
 func (t *Target) Obtain(ctx context.Context, x *oauth.Exchange, o Offer, consent Consent) (c *Connection, err error) {
 	a := t.Parts()[0]
 	c = &Connection{Mode: t.Mode, Origins: t.Origins, Also: o.Also, Flow: consent.Flow}
+	c.BaseURL, c.Integrations = t.Site.BaseURL, t.keys()
 	for name := range o.Also {
 		isPart := func(part tool.Auth) bool { return part.Env[0] == name }
 		if !slices.ContainsFunc(a.Also, isPart) && !slices.Contains(t.further, name) {

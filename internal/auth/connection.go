@@ -72,6 +72,9 @@ type Connection struct {
 	// Mode counts too, since many sandboxes share their origin with production.
 	Mode    string   `json:"mode"`
 	Origins []string `json:"origins"`
+	// BaseURL is a tenant's own site, to which the calls of Integrations then go.
+	BaseURL      string   `json:"base_url,omitempty"`
+	Integrations []string `json:"integrations,omitempty"`
 	// Token holds a plain key as an access token that never expires.
 	Token oauth.Token `json:"token"`
 	// Also holds the further parts, each under its first variable.
@@ -83,6 +86,9 @@ type Connection struct {
 	// Account outlives refreshes. A plain key has none, and is known by its fingerprint.
 	Account  string    `json:"account,omitempty"`
 	Obtained time.Time `json:"obtained"`
+	// Connected outlives refreshes too. Refused is when a call last ended on this very token.
+	Connected time.Time `json:"connected,omitzero"`
+	Refused   time.Time `json:"refused,omitzero"`
 	// Doubt means that the refresh token went out and no answer was stored.
 	Doubt bool `json:"doubt,omitempty"`
 	// Failure is the last renewal's, at Failed. Dead means that no other can succeed.
@@ -125,7 +131,9 @@ func (c *Connection) reconnect(o Owner) string {
 func (rec *record) find(n Need) *Connection {
 	origin := Origin(n.Endpoint)
 	for i := range rec.Connections {
-		if c := &rec.Connections[i]; c.Mode == n.Mode && slices.Contains(c.Origins, origin) {
+		c := &rec.Connections[i]
+		if c.Mode == n.Mode && slices.Contains(c.Origins, origin) && c.BaseURL == n.BaseURL &&
+			(c.BaseURL == "" || slices.Contains(c.Integrations, n.Integration)) {
 			return c
 		}
 	}
@@ -137,8 +145,9 @@ func (rec *record) elsewhere(n Need) *fault.Error {
 	for _, c := range rec.Connections {
 		places = append(places, fmt.Sprintf("%s (%s)", strings.Join(c.Origins, ", "), c.Mode))
 	}
-	return fault.Hinted(fault.New(fault.Auth, "the stored credential for %s was connected for %s, so it is not sent to %s (%s)",
-		rec.Name, strings.Join(places, " and "), Origin(n.Endpoint), n.Mode), "if that address is right, run `%s`", rec.command("connect"))
+	e := fault.New(fault.Auth, "the stored credential for %s was connected for %s, so it is not sent to %s (%s)",
+		rec.Name, strings.Join(places, " and "), Origin(n.Endpoint), n.Mode)
+	return rec.offerConnect(fault.Hinted(e, "if that address is right, run `%s`", rec.command("connect")))
 }
 
 // Origin returns an endpoint's scheme, host and port in a form that can be compared.
@@ -155,7 +164,8 @@ func Origin(endpoint string) string {
 func (r *Resolver) read(ctx context.Context, o Owner) (*record, error) {
 	rec, err := r.vault.Get(ctx, o.record())
 	if errors.Is(err, vault.ErrDamaged) {
-		return nil, fault.Hinted(fault.New(fault.Auth, "the stored credential for %s %w", o.Name, vault.ErrDamaged), "run `%s`", o.command("connect"))
+		e := fault.New(fault.Auth, "the stored credential for %s %w", o.Name, vault.ErrDamaged)
+		return nil, o.offerConnect(fault.Hinted(e, "run `%s`", o.command("connect")))
 	}
 	return rec, err
 }
@@ -169,7 +179,7 @@ func (r *Resolver) KeyPlace(ctx context.Context) (string, error) { return r.vaul
 
 // Connect stores c in place of the owner's credential for its mode and origins.
 func (r *Resolver) Connect(ctx context.Context, o Owner, c *Connection) error {
-	c.Obtained = time.Now()
+	c.Obtained, c.Connected = time.Now(), time.Now()
 	switch {
 	case c.Flow == FlowClient: // the same client is the same caller, however often it is connected
 		c.Account = "conn_" + vault.Name(c.Client.TokenURL, c.Client.ID, fmt.Sprint(c.Client.Params))[:12]
@@ -186,15 +196,19 @@ func (r *Resolver) Connect(ctx context.Context, o Owner, c *Connection) error {
 		return err
 	}
 	rec := &record{o, []Connection{*c}}
-	for _, kept := range cmp.Or(old, &record{}).Connections {
-		kept.Origins = slices.DeleteFunc(slices.Clone(kept.Origins), func(origin string) bool {
-			return kept.Mode == c.Mode && slices.Contains(c.Origins, origin)
-		})
-		if len(kept.Origins) > 0 {
-			rec.Connections = append(rec.Connections, kept)
+	var gone []Connection
+	for _, earlier := range cmp.Or(old, &record{}).Connections {
+		if rest, left := earlier.replacedBy(c); left {
+			rec.Connections = append(rec.Connections, rest)
+		} else {
+			gone = append(gone, earlier)
 		}
 	}
-	return r.vault.Put(ctx, o.record(), rec)
+	if err := r.vault.Put(ctx, o.record(), rec); err != nil {
+		return err
+	}
+	r.forgetBroken(ctx, o, gone)
+	return nil
 }
 
 // Disconnect removes all that is stored for an owner, and reports whether there

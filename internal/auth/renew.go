@@ -34,10 +34,17 @@ func (r *Resolver) current(ctx context.Context, n Need, x *oauth.Exchange, s *so
 		return nil, err
 	}
 	if stored == nil || stored.find(n) == nil {
-		return nil, fault.Hinted(fault.New(fault.Auth, "%s has just been disconnected", n.Name), "run `%s`", s.owner.command("connect"))
+		e := fault.New(fault.Auth, "%s has just been disconnected", n.Name)
+		return nil, s.owner.offerConnect(fault.Hinted(e, "run `%s`", s.owner.command("connect")))
 	}
 	rec := &record{stored.Owner, slices.Clone(stored.Connections)}
 	c := rec.find(n)
+	wasBroken := c.state() == Broken
+	defer func() {
+		if wasBroken || c.state() == Broken {
+			_ = r.noteState(store.Lingering(ctx), rec.Owner, c) // the next call that it fails tries again
+		}
+	}()
 	works := c.Token.Usable() && (!refused || !c.same(seen))
 	switch {
 	case works && (!c.same(seen) || c.Token.Fresh()):
@@ -77,6 +84,7 @@ func (r *Resolver) renew(ctx context.Context, x *oauth.Exchange, rec *record, c 
 	}
 	if err == nil {
 		c.Token, c.Obtained, c.Doubt, c.Failure, c.Failed = token, time.Now(), false, nil, time.Time{}
+		c.Refused = time.Time{}
 		if c.Flow == FlowClient {
 			return c, save()
 		}
@@ -108,13 +116,14 @@ func (r *Resolver) renew(ctx context.Context, x *oauth.Exchange, rec *record, c 
 // problem says why the connection has no token to give, and what mends it.
 func (c *Connection) problem(o Owner) *fault.Error {
 	if c.Failure == nil {
-		return fault.Hinted(fault.New(fault.Auth, "the token for %s expired at %s, and there is no refresh token", o.Name, c.Token.ExpiresAt()),
-			"run `%s`", c.reconnect(o))
+		e := fault.New(fault.Auth, "the token for %s expired at %s, and there is no refresh token", o.Name,
+			c.Token.ExpiresAt())
+		return o.offerConnect(fault.Hinted(e, "run `%s`", c.reconnect(o)))
 	}
 	e := *c.Failure
 	e.Message = "the token for " + o.Name + " could not be renewed: " + strings.TrimPrefix(e.Message, oauth.NoToken)
 	if e.Category == fault.Auth {
-		return fault.Hinted(&e, "run `%s`", c.reconnect(o))
+		return o.offerConnect(fault.Hinted(&e, "run `%s`", c.reconnect(o)))
 	}
 	return fault.Hinted(&e, "the stored credential is kept; run the call again later")
 }

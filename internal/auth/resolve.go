@@ -30,6 +30,8 @@ type Need struct {
 	Tenant string
 	// Mode and Endpoint say where the credential would go.
 	Mode, Endpoint string
+	// BaseURL is that of the tenant's Site for Integration, which is its key in the manifest.
+	Integration, BaseURL string
 }
 
 func (n Need) optional() bool { return n.Optional || n.Auth == nil }
@@ -41,6 +43,7 @@ type Resolver struct {
 	// WebhookVariable names the variable with the URL of the project's webhook, a secret of errand's own.
 	WebhookVariable func() string
 
+	db      *store.DB
 	root    string
 	project string // its name in the store
 	storage vault.Storage
@@ -55,7 +58,7 @@ type Resolver struct {
 func New(db *store.DB, home, root string) *Resolver {
 	storage, keys := vault.For(db, home)
 	return &Resolver{
-		root: root, project: db.Project(root), storage: storage, vault: vault.New[record](storage, keys),
+		db: db, root: root, project: db.Project(root), storage: storage, vault: vault.New[record](storage, keys),
 		dotenv:          project.NewFile(filepath.Join(root, ".env"), dotenv.Parse),
 		WebhookVariable: func() string { return "" },
 	}

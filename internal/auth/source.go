@@ -112,8 +112,7 @@ func (s *search) missing() *fault.Error {
 		return s.missingApart(connect)
 	}
 	if s.need.Tenant != "" {
-		return fault.Hinted(fault.New(fault.Auth, "the tenant %q has no credential for %s", s.need.Tenant, s.need.Name),
-			"run `%s`; a tenant uses no one else's", connect)
+		return Owner{Tenant: s.need.Tenant, Name: s.need.Name}.notConnected()
 	}
 	e := fault.Hinted(fault.New(fault.Auth, "there is no credential for %s", s.need.Name),
 		"set %s, or run `%s`", strings.Join(Variables(s.need.Name, s.auth), " or "), connect)

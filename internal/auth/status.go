@@ -30,6 +30,8 @@ type Status struct {
 
 	Mode        string     `json:"mode,omitempty"`
 	Origins     []string   `json:"origins,omitempty"`
+	BaseURL     string     `json:"base_url,omitempty"`
+	State       string     `json:"state,omitempty"`
 	ExpiresAt   store.Time `json:"expires_at,omitzero"`
 	Refreshable bool       `json:"refreshable,omitempty"`
 
@@ -49,6 +51,7 @@ func (s *Status) fail(err error) *Status {
 
 func (s *Status) describe(o Owner, c *Connection) {
 	s.Workspace, s.Mode, s.Origins = o.Workspace, c.Mode, c.Origins
+	s.BaseURL, s.State = c.BaseURL, c.state()
 	s.ExpiresAt, s.Refreshable = c.Token.ExpiresAt(), c.renewable() && !c.Dead
 	if c.Dead || !c.Token.Usable() && (!c.renewable() || c.Failure != nil && c.Failure.Category == fault.Auth) {
 		s.fail(c.problem(o))
@@ -98,7 +101,15 @@ func (r *Resolver) StatusOf(ctx context.Context, m *project.Manifest, key, mode,
 		return status.fail(err)
 	}
 	endpoint, err := i.Endpoint(mode)
-	status = r.Status(ctx, Need{Name: i.Provider, Auth: i.Auth, Tenant: tenant, Mode: mode, Endpoint: endpoint})
+	site, unusable := r.Site(ctx, i, mode, tenant)
+	if unusable != nil {
+		status.Name = i.Provider
+		return status.fail(unusable)
+	} else if site.BaseURL != "" {
+		endpoint, err = site.Endpoint, nil
+	}
+	status = r.Status(ctx, Need{Name: i.Provider, Auth: i.Auth, Tenant: tenant, Mode: mode, Endpoint: endpoint,
+		Integration: i.Key, BaseURL: site.BaseURL})
 	if status.Integration = i.Key; err != nil && status.Source == FromNowhere && !status.Ready {
 		status.Ready = true // with no address, that is the first thing to mend
 		status.fail(err)

@@ -19,7 +19,9 @@ type Target struct {
 	Name, Mode string
 	// Integration is the first of them. All have the same Auth.
 	Integration *project.Integration
-	// Origins is never empty.
+	// Site is the zero value, unless At has moved the target to a tenant's own.
+	Site project.Site
+	// Origins is empty only while the target NeedsSite.
 	Origins []string
 	// Endpoint is the first base URL, from which a relative OAuth endpoint counts.
 	Endpoint string
@@ -28,6 +30,10 @@ type Target struct {
 
 	// further are the variables of the credentials beside the main one that any tool takes.
 	further []string
+	// noEndpoint says why the target NeedsSite.
+	noEndpoint   error
+	integrations []*project.Integration
+	network      project.Network
 }
 
 // Pick returns the manifest's keys for a name, which is a provider or provider.library.
@@ -61,7 +67,7 @@ func FindTarget(ctx context.Context, p *project.Project, c *catalog.Catalog, nam
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{Mode: tooling.Mode}
+	t := &Target{Mode: tooling.Mode, network: tooling.Network}
 	for _, key := range keys {
 		i, err := m.Integration(key)
 		if err != nil {
@@ -76,7 +82,10 @@ func FindTarget(ctx context.Context, p *project.Project, c *catalog.Catalog, nam
 		if err != nil {
 			return nil, err
 		}
-		t.further = append(t.further, further...)
+		if len(endpoints) == 0 {
+			_, t.noEndpoint = i.Endpoint(t.Mode)
+		}
+		t.integrations, t.further = append(t.integrations, i), append(t.further, further...)
 		for _, endpoint := range endpoints {
 			t.Endpoint = cmp.Or(t.Endpoint, endpoint)
 			if origin := Origin(endpoint); !slices.Contains(t.Origins, origin) {
@@ -102,7 +111,7 @@ func FindTarget(ctx context.Context, p *project.Project, c *catalog.Catalog, nam
 func (t *Target) Parts() []*tool.Auth {
 	parts := placements(t.Integration.Auth)
 	if len(parts) > 0 {
-		parts[0] = t.inMode(*parts[0]).At(t.Endpoint)
+		parts[0] = t.onSite(t.inMode(*parts[0]).At(t.Endpoint))
 	}
 	return parts
 }
@@ -122,6 +131,7 @@ func (t *Target) inMode(a tool.Auth) tool.Auth {
 	a.TokenURL = cmp.Or(own.TokenURL, move(a.TokenURL))
 	a.AuthorizationURL = cmp.Or(own.AuthorizationURL, move(a.AuthorizationURL))
 	a.DeviceURL = cmp.Or(own.DeviceURL, move(a.DeviceURL))
+	a.RevocationURL = move(a.RevocationURL)
 	return a
 }
 

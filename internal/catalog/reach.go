@@ -11,6 +11,7 @@ import (
 // Reach returns every base URL that an integration's tools would call in a
 // mode: the manifest's endpoint, then the servers of single operations. further
 // has the variables of the credentials that single operations take beside the main one.
+// There may be no endpoint, if tenants bring their own.
 func (c *Catalog) Reach(
 	ctx context.Context, i *project.Integration, mode string,
 ) (endpoints, further []string, err error) {
@@ -48,7 +49,7 @@ func (c *Catalog) Reach(
 			endpoints = append(endpoints, endpoint)
 		}
 	}
-	if len(endpoints) == 0 {
+	if len(endpoints) == 0 && len(i.TenantEndpoints) == 0 {
 		return nil, nil, unusable
 	}
 	return endpoints, further, nil

@@ -100,6 +100,9 @@ func (c *Call) lookUpRead(ctx context.Context, id string, args *doc.Object) (*Ca
 	if read.Writes() {
 		return nil, fmt.Errorf("%s is not a read", req.Tool)
 	}
+	if read.Entry.Integration.Key == c.Entry.Integration.Key && read.site != c.site {
+		return nil, fmt.Errorf("%s would read at another address than the write went to", req.Tool)
+	}
 	read.Policy = new(*read.Policy)
 	read.Policy.MaxRetries = c.Policy.AuxiliaryMaxRetries
 	return read, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/kept"
 	"github.com/errand/errand/internal/policy"
+	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/request"
 	"github.com/errand/errand/internal/request/schema"
 	"github.com/errand/errand/internal/store"
@@ -55,6 +56,9 @@ type Call struct {
 	// LookUp sets these.
 	Entry *catalog.Entry
 	resolved
+	// site is where the tenant's own connection leads. noSite is why such a call has no Endpoint.
+	site   project.Site
+	noSite error
 
 	// Prepare sets these.
 	Args   *request.Call
@@ -114,6 +118,7 @@ func (c *Call) lookUp(ctx context.Context) (err error) {
 		}
 		c.tools.Store(c.Request.Tool, c.resolved)
 	}
+	c.findSite(ctx)
 	return nil
 }
 
@@ -157,6 +162,7 @@ func (c *Call) Do(caller context.Context) (*Reply, error) {
 	reply, failure := s.send(ctx)
 	c.noteResult(reply)
 	s.record(ctx, reply, failure)
+	s.noteConnection(ctx, failure)
 	if failure == nil {
 		return reply, nil
 	}

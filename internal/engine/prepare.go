@@ -121,7 +121,9 @@ func (c *Call) masks() []request.Extra {
 
 // build picks the endpoint, and returns the request as it may be shown.
 func (c *Call) build(more ...request.Extra) (shown *request.Wire, err error) {
-	if c.Endpoint == "" {
+	if c.noSite != nil {
+		return nil, c.noSite
+	} else if c.Endpoint == "" {
 		c.Endpoint, err = c.Entry.Endpoint()
 		if err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fault"
@@ -89,6 +90,9 @@ func (c *Call) Confirm(ctx context.Context, unknown *journal.Call) (match json.R
 	}
 	if c.credential.Account != unknown.Account {
 		return nil, errors.New("it was made with another credential, under which a read may see other things")
+	}
+	if url, _, _ := strings.Cut(c.Target.URL, "?"); len(c.Entry.Integration.TenantEndpoints) > 0 && url != unknown.URL {
+		return nil, errors.New("it was sent to another address than the tenant's calls go to now")
 	}
 	_, match, err = c.confirm(ctx, unknown)
 	return match, err

@@ -16,6 +16,8 @@ type sender struct {
 	Attempt
 	// arrived means that the provider may have done the work, even that of a read.
 	arrived bool
+	// refused means that the provider turned down the credential of the latest attempt.
+	refused bool
 	// row is the latest request's, and queued the wait for its turn.
 	row    *audit.Attempt
 	queued time.Duration

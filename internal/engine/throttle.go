@@ -28,7 +28,8 @@ func (s *sender) attempt(ctx context.Context) (*Reply, *AttemptFailure) {
 		return nil, &AttemptFailure{Err: fault.New(fault.Timeout, "the idempotency key passed ttl_ms during the wait"),
 			Unrelated: true}
 	}
-	r, f := s.Protocol(s.Entry).Attempt(ctx, &s.Attempt)
+	r, f := s.Protocol(s.Entry).Attempt(s.withinSite(ctx), &s.Attempt)
+	s.refused = f != nil && f.Reply != nil && !f.Unrelated && f.Err.Category == fault.Auth
 	if f != nil && s.row != nil && s.row.Error == "" {
 		s.row.Error = s.Secrets.String(f.Reason)
 	}

@@ -9,7 +9,7 @@ import (
 // Action is one way on from an error. It is the hint as data, for a program to follow.
 type Action struct {
 	Do string `json:"do"`
-	// ID is the call, run, batch, approval or tool that it is done with.
+	// ID is the call, run, batch, approval, tool or integration that it is done with.
 	ID string `json:"id,omitempty"`
 }
 
@@ -27,6 +27,8 @@ const (
 	DistinctFrom = "distinct_from"
 	// Approve has a person answer an approval, and then makes the same call again.
 	Approve = "approve"
+	// Connect has the call's tenant connect the integration that ID names, and then makes the same call again.
+	Connect = "connect"
 
 	// Resume goes on with an earlier call or run, in place of making this one.
 	Resume    = "resume"

@@ -30,6 +30,8 @@ type Integration struct {
 	Provider, Library, Version string
 	Production, Sandbox        string // as written; Endpoint checks them
 	AllowHTTP                  bool
+	// TenantEndpoints are the addresses that a tenant's own base_url may have.
+	TenantEndpoints SitePatterns
 	// PinEndpoint sends even the operations that name their own server to the endpoint.
 	PinEndpoint     bool
 	Auth            *tool.Auth  // nil if absent
@@ -114,6 +116,7 @@ func (i *Integration) decode(ref string, v any) error {
 	err := decodeKeys(i.adopted(), ref+".", field{"version", &i.Version},
 		field{"production_endpoint", &i.Production}, field{"sandbox_endpoint", &i.Sandbox},
 		field{"allow_http", &i.AllowHTTP}, field{"pin_endpoint", &i.PinEndpoint},
+		field{"tenant_endpoints", &i.TenantEndpoints},
 		field{"auth", &i.Auth}, field{"execution_policy", &i.ExecutionPolicy}, field{"mcp", &i.MCP})
 	switch {
 	case err != nil:

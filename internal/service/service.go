@@ -4,7 +4,6 @@ package service
 
 import (
 	"context"
-	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -29,6 +28,7 @@ import (
 	"github.com/errand/errand/internal/policy"
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/project/home"
+	"github.com/errand/errand/internal/publicnet"
 	"github.com/errand/errand/internal/runs"
 	"github.com/errand/errand/internal/store"
 )
@@ -144,8 +144,8 @@ func Open(o Options) (*Service, error) {
 
 func newTransport() *http.Transport {
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{}).DialContext,
+		Proxy:               publicnet.Proxy,
+		DialContext:         publicnet.Dial,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 64,
 		// Shorter than servers' usual 5 s: a write on a connection that the

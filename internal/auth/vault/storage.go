@@ -21,6 +21,8 @@ type Storage interface {
 	Put(ctx context.Context, name string, data []byte) error
 	// Names lists the names that end in suffix.
 	Names(ctx context.Context, suffix string) ([]string, error)
+	// All returns the bytes of each of those names.
+	All(ctx context.Context, suffix string) (map[string][]byte, error)
 	// Lock waits for a name's lock, which a process that dies gives up.
 	Lock(ctx context.Context, name string) (unlock func(), err error)
 }
@@ -91,6 +93,18 @@ func (f Folder) Names(_ context.Context, suffix string) (names []string, err err
 		}
 	}
 	return names, err
+}
+
+// All implements Storage.
+func (f Folder) All(ctx context.Context, suffix string) (map[string][]byte, error) {
+	names, err := f.Names(ctx, suffix)
+	all := map[string][]byte{}
+	for _, name := range names {
+		if all[name], err = f.Get(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return all, err
 }
 
 // Lock implements Storage.

@@ -82,6 +82,20 @@ func (t *Table) Names(ctx context.Context, suffix string) (names []string, err e
 	return names, err
 }
 
+// All implements Storage.
+func (t *Table) All(ctx context.Context, suffix string) (map[string][]byte, error) {
+	all := map[string][]byte{}
+	return all, t.db.Read(ctx, func(tx *store.Tx) error {
+		return tx.Each(func(row store.Row) error {
+			var name string
+			var data []byte
+			err := row.Scan(&name, &data)
+			all[name] = data
+			return err
+		}, `SELECT name, data FROM vault WHERE name LIKE ?`, "%"+suffix)
+	})
+}
+
 // Lock implements Storage.
 func (t *Table) Lock(ctx context.Context, name string) (func(), error) {
 	for {

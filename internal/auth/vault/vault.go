@@ -27,7 +27,7 @@ const (
 	headerName = "vault.json"
 	suffix     = ".sealed"
 	// A server with more tenants than this decrypts some of them again.
-	maxCached = 4096
+	maxCached = 16384
 )
 
 // ErrDamaged is in the chain of the error for a record that the right key cannot open.
@@ -77,6 +77,32 @@ func (v *Vault[T]) Names(ctx context.Context) ([]string, error) {
 	return names, Unusable(err)
 }
 
+// Each calls fn for every record that is not damaged, in no order.
+func (v *Vault[T]) Each(ctx context.Context, fn func(*T)) error {
+	all, err := v.storage.All(ctx, suffix)
+	if err != nil || len(all) == 0 {
+		return Unusable(err)
+	}
+	aead, err := v.cipher(ctx, false)
+	for name, sealed := range all {
+		if value := decode[T](aead, name, sealed); value != nil {
+			fn(value)
+		}
+	}
+	return err
+}
+
+// decode returns nil for a record that aead cannot open.
+func decode[T any](aead cipher.AEAD, name string, sealed []byte) *T {
+	if body, ok := bytes.CutPrefix(sealed, []byte{format}); ok && aead != nil {
+		value := new(T)
+		if plain, err := aead.Open(nil, nil, body, []byte(name)); err == nil && json.Unmarshal(plain, value) == nil {
+			return value
+		}
+	}
+	return nil
+}
+
 // Lock keeps other writers from a record. Hold it round Put and Remove.
 func (v *Vault[T]) Lock(ctx context.Context, name string) (unlock func(), err error) {
 	unlock, err = v.storage.Lock(ctx, name)
@@ -118,11 +144,8 @@ func (v *Vault[T]) open(ctx context.Context, name string, sealed []byte) (*T, er
 	if err != nil {
 		return nil, err
 	}
-	if body, ok := bytes.CutPrefix(sealed, []byte{format}); ok && aead != nil {
-		value := new(T)
-		if plain, err := aead.Open(nil, nil, body, []byte(name)); err == nil && json.Unmarshal(plain, value) == nil {
-			return value, nil
-		}
+	if value := decode[T](aead, name, sealed); value != nil {
+		return value, nil
 	}
 	return nil, fault.Hinted(fault.New(fault.Auth, "the stored credential %s %w", name, ErrDamaged),
 		"connect it again with `errand auth connect`, or delete that file from %s", v.keys.folder)

@@ -33,6 +33,7 @@ type Auth struct {
 	TokenURL         string   `json:"token_url,omitempty"`
 	AuthorizationURL string   `json:"authorization_url,omitempty"`
 	DeviceURL        string   `json:"device_url,omitempty"`
+	RevocationURL    string   `json:"revocation_url,omitempty"`
 	ClientID         string   `json:"client_id,omitempty"`
 	Scopes           []string `json:"scopes,omitempty"`
 	// ClientAuth is where the client's secret goes: "basic", the default, or "body".
@@ -67,7 +68,7 @@ func (a *Auth) TakesToken() bool { return a.Type == AuthBearer || a.Type == Auth
 // At returns a copy in which each OAuth endpoint that is a reference from the API's own is a whole URL.
 func (a Auth) At(endpoint string) *Auth {
 	base, err := url.Parse(strings.TrimRight(endpoint, "/") + "/")
-	for _, address := range []*string{&a.TokenURL, &a.AuthorizationURL, &a.DeviceURL} {
+	for _, address := range []*string{&a.TokenURL, &a.AuthorizationURL, &a.DeviceURL, &a.RevocationURL} {
 		if err != nil || base.Host == "" || *address == "" || strings.Contains(*address, "://") {
 			continue
 		}

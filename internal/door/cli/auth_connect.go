@@ -73,6 +73,10 @@ func (c *connecting) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
+	c.target, err = c.target.At(c.tenant, "")
+	if err != nil {
+		return err
+	}
 	owner, err := r.Owner(ctx, c.target.Name, c.tenant)
 	if err != nil {
 		return err

@@ -20,6 +20,12 @@ CREATE INDEX events_by_subject ON events (subject) WHERE subject <> '';
 -- Tokens and grants
 
 -- Connections and links
+-- The stored connections that a call has found broken, so that listing them opens no other.
+CREATE TABLE broken_connections (
+  record     TEXT NOT NULL, -- its name in the vault, which has the last word
+  connection TEXT NOT NULL,
+  PRIMARY KEY (record, connection)
+);
 
 -- Scripts
 
