@@ -118,7 +118,7 @@ func Open(o Options) (*Service, error) {
 	}
 	s.Results = longresult.InMemory()
 	if s.DB.Shared() {
-		s.Results = longresult.InStore(s.DB, s.Credentials, s.Name)
+		s.StoreResults()
 	}
 	if o.Transport == nil {
 		s.ownTransport = newTransport()

@@ -93,9 +93,10 @@ func Plan() Op[ToolQuery, json.RawMessage] {
 // Intent is what to find tools for. A nil Top is the default.
 type Intent struct {
 	Format
-	Intent  string `json:"intent"`
-	Top     *int   `json:"top"`
-	Enabled bool   `json:"enabled"`
+	Intent  string   `json:"intent"`
+	Top     *int     `json:"top"`
+	Enabled bool     `json:"enabled"`
+	Only    []string `json:"only,omitempty"`
 }
 
 // Discover is `discover`.
@@ -105,7 +106,8 @@ func Discover() Op[Intent, json.RawMessage] {
 		if top < 1 {
 			return nil, fault.New(fault.Validation, "--top must be at least 1")
 		}
-		found, err := v.Searcher.Search(ctx, discover.Query{Intent: q.Intent, Top: top, EnabledOnly: q.Enabled})
+		query := discover.Query{Intent: q.Intent, Top: top, EnabledOnly: q.Enabled, Only: q.Only}
+		found, err := v.Searcher.Search(ctx, query)
 		return describe.Matches(found, q.Enabled), err
 	})
 }

@@ -5,10 +5,12 @@ package discover
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/errand/errand/internal/catalog"
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 )
 
@@ -23,6 +25,13 @@ type Query struct {
 	Intent      string
 	Top         int // 0 is DefaultTop
 	EnabledOnly bool
+	// Only holds ids or globs, of which a match must have one. It may be empty.
+	Only []string
+}
+
+func (q Query) allows(m Match) bool {
+	return (m.Enabled || !q.EnabledOnly) &&
+		(len(q.Only) == 0 || slices.ContainsFunc(q.Only, func(pattern string) bool { return tool.Match(pattern, m.ID) }))
 }
 
 // Match is a tool that may serve an intent.

@@ -50,7 +50,7 @@ func (x *index) search(q Query, inputsOf func(id string) *inputs) []Match {
 		if strings.EqualFold(e.ID, strings.TrimSpace(q.Intent)) {
 			c.words = math.Inf(1)
 		}
-		if c.words > 0 && (e.Enabled || !q.EnabledOnly) {
+		if c.words > 0 && q.allows(e.Match) {
 			c.fit = apis[e.api] * x.fit(e, in.wants, said)
 			found = append(found, c)
 		}

@@ -68,13 +68,7 @@ func (s Set) HowToGiveFiles() string {
 	return `Give a file as {"$file":"<its path inside ` + s.Files + `>"}, or its contents as ` + inline
 }
 
-// TakeDistinctFrom removes a model's one option from its arguments, and returns it.
-func TakeDistinctFrom(args *doc.Object) ([]string, error) {
-	chosen := args.Obj(OptionsName)
-	if chosen == nil || chosen.Len() > 1 || chosen.Len() == 1 && !chosen.Has("distinct_from") {
-		return nil, nil // any other is refused with the arguments
-	}
-	args.Delete(OptionsName)
-	o, err := DecodeOptions(chosen)
-	return o.DistinctFrom, err
+// Takes reports whether a model may choose these options.
+func (m Mode) Takes(chosen *doc.Object) bool {
+	return m != Bare || chosen.Len() == 0 || chosen.Len() == 1 && chosen.Has("distinct_from")
 }

@@ -23,13 +23,16 @@ const (
 	maxSummary = 1000
 )
 
-// Tool is an enabled tool as a model sees it.
+// Tool is an enabled tool as a model sees it, or one of errand's own, which has no ID.
 type Tool struct {
 	Name        string      `json:"name"`
 	ID          string      `json:"canonical_id"`
 	Description string      `json:"description"`
 	InputSchema *doc.Object `json:"input_schema"`
 
+	Title string `json:"-"`
+	// Local means that it reaches no API.
+	Local       bool `json:"-"`
 	ReadOnly    bool `json:"-"`
 	Idempotent  bool `json:"-"`
 	Destructive bool `json:"-"`
@@ -50,7 +53,7 @@ func (s Set) Describe(name string, e *catalog.Entry) *Tool {
 	}
 	route := t.Method + " " + t.Path + " (" + t.ID + ")"
 	return &Tool{
-		Name: name, ID: t.ID, InputSchema: schema, names: names,
+		Name: name, ID: t.ID, Title: t.ID, InputSchema: schema, names: names,
 		Description: strings.TrimSpace(Clip(strings.Join(said, "\n"), maxSummary) + "\n" + route),
 		ReadOnly:    reads, Idempotent: effect != tool.EffectWrite, Destructive: !reads && !onlyAdds(t),
 	}

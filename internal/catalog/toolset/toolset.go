@@ -12,8 +12,30 @@ import (
 	"github.com/errand/errand/internal/text/doc"
 )
 
+// Mode is how the tools are listed.
+type Mode string
+
+const (
+	// Bare lists the enabled tools alone, for a program that chooses the options itself.
+	Bare Mode = ""
+	// Direct lists each enabled tool with its options, beside errand's own tools.
+	Direct Mode = "direct"
+	// Search lists only errand's own tools, which find and call the rest.
+	Search Mode = "search"
+)
+
+// Check refuses an unknown mode.
+func (m Mode) Check() error {
+	if m == Bare || m == Direct || m == Search {
+		return nil
+	}
+	return fault.New(fault.Validation, "the mode must be search or direct, not %q%s", m,
+		fault.DidYouMean(string(m), []string{string(Search), string(Direct)}))
+}
+
 // Set is the tools that a model is offered.
 type Set struct {
+	Mode Mode `json:"mode,omitempty"`
 	// Only holds ids or globs. If it is empty, every enabled tool is offered.
 	Only []string `json:"only,omitempty"`
 	// Files is the absolute path of the model's folder, if it has one. It is only named here, and never opened.
@@ -21,15 +43,28 @@ type Set struct {
 }
 
 // New returns a set for a model that may have a working folder of its own.
-func New(only []string, files string) Set {
+func New(mode Mode, only []string, files string) Set {
 	if abs, err := filepath.Abs(files); err == nil && files != "" {
 		files = abs
 	}
-	return Set{only, files}
+	return Set{mode, only, files}
 }
 
-// Tools returns those that are offered, by id, for a program that chooses the options itself.
+// Offers reports whether a tool is among those chosen, enabled or not.
+func (s Set) Offers(id string) bool {
+	return len(s.Only) == 0 || slices.ContainsFunc(s.Only, func(pattern string) bool { return tool.Match(pattern, id) })
+}
+
+// NotOffered is the error for a tool that is not.
+func NotOffered(id string) error {
+	return fault.Offer(fault.New(fault.NotFound, "no tool %q is offered", Clip(id, 100)), fault.FindTool, "")
+}
+
+// Tools returns the API's tools that are listed by themselves, in the order of their ids.
 func (s Set) Tools(ctx context.Context, c *catalog.Catalog) ([]*Tool, error) {
+	if err := s.Mode.Check(); err != nil {
+		return nil, err
+	}
 	names, ids, err := s.offered(ctx, c)
 	if err != nil {
 		return nil, err
@@ -39,6 +74,9 @@ func (s Set) Tools(ctx context.Context, c *catalog.Catalog) ([]*Tool, error) {
 			return nil, fault.Hinted(fault.New(fault.NotFound, "no enabled tool matches %q", pattern), "see `errand list`")
 		}
 	}
+	if s.Mode == Search {
+		return []*Tool{}, nil
+	}
 	tools := make([]*Tool, len(ids))
 	for i, id := range ids {
 		entry, err := c.Lookup(ctx, id)
@@ -46,6 +84,9 @@ func (s Set) Tools(ctx context.Context, c *catalog.Catalog) ([]*Tool, error) {
 			return nil, err
 		}
 		tools[i] = s.Describe(names[i], entry)
+		if s.Mode != Bare {
+			continue
+		}
 		inputs := tools[i].InputSchema.Obj("properties")
 		distinct := inputs.Obj(OptionsName).Obj("properties").Obj("distinct_from") // only the model can know it
 		inputs.Delete(OptionsName)
@@ -82,8 +123,7 @@ func (s Set) offered(ctx context.Context, c *catalog.Catalog) (names, ids []stri
 	}
 	for i, name := range Names(list.Tools) {
 		b := list.Tools[i]
-		matches := func(pattern string) bool { return tool.Match(pattern, b.ID) }
-		if b.Enabled && (len(s.Only) == 0 || slices.ContainsFunc(s.Only, matches)) {
+		if b.Enabled && s.Offers(b.ID) {
 			names, ids = append(names, name), append(ids, b.ID)
 		}
 	}

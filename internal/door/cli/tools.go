@@ -4,9 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/catalog/describe"
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
-	"github.com/errand/errand/internal/service"
+	"github.com/errand/errand/internal/model"
 )
 
 func (a *app) toolsCommand() *cobra.Command {
@@ -14,7 +15,9 @@ func (a *app) toolsCommand() *cobra.Command {
 	cmd := group("tools", "Offer the enabled tools to a model from your own program", a.toolsListCommand(&set), a.toolsCallCommand(&set))
 	cmd.Example = "  errand tools list --only 'shop.*' --json"
 	cmd.PersistentFlags().StringArrayVar(&set.Only, "only", nil, "offer only the tools that match this `id or glob`; repeat it for more")
-	cmd.PersistentFlags().StringVar(&set.Files, "files", "", "the one `folder` whose files the model may send")
+	cmd.PersistentFlags().StringVar(&set.Files, "files", "", "the one `folder` whose files the model may use")
+	cmd.PersistentFlags().StringVar((*string)(&set.Mode), "mode", "",
+		"offer all that MCP does, in the `mode` search or direct (default: the enabled tools alone)")
 	return cmd
 }
 
@@ -23,8 +26,17 @@ func (a *app) toolsListCommand(set *toolset.Set) *cobra.Command {
 		Use: "list", Short: "Print the enabled tools with names and schemas that model APIs accept", Args: cobra.NoArgs,
 		Example: "  errand tools list --json\n  errand tools list --only 'github.issues.*' --only github.repos.get",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			q := service.ToolsetQuery{Format: a.format(), Set: toolset.New(set.Only, set.Files)}
-			return printDescription(a, cmd, service.ListToolset(), q)
+			s, err := a.session(set, "", 0)
+			if err != nil {
+				return err
+			}
+			tools, err := s.Tools(cmd.Context())
+			if err != nil {
+				return err
+			} else if a.json {
+				return a.printJSON(describe.Toolset{Tools: tools})
+			}
+			return describe.Toolset{Tools: tools}.Print(a.screen())
 		},
 	}
 }
@@ -32,6 +44,7 @@ func (a *app) toolsListCommand(set *toolset.Set) *cobra.Command {
 func (a *app) toolsCallCommand(set *toolset.Set) *cobra.Command {
 	var req api.Request
 	var events bool
+	var maxChars int
 	cmd := &cobra.Command{
 		Use:   "call <name>",
 		Short: "Run a model's call of a tool that `errand tools list` printed",
@@ -43,7 +56,7 @@ func (a *app) toolsCallCommand(set *toolset.Set) *cobra.Command {
 			if events {
 				req.OnEvent = func(e api.Event) { a.printEvent(0, e) }
 			}
-			return withOutcome(a.callTool(cmd, set, args[0], req))
+			return withOutcome(a.callTool(cmd, set, args[0], req, maxChars))
 		},
 	}
 	flags := cmd.Flags()
@@ -51,11 +64,28 @@ func (a *app) toolsCallCommand(set *toolset.Set) *cobra.Command {
 	distinctFromFlag(flags, &req)
 	flags.StringVar(&req.Tenant, "tenant", "", "call on behalf of this end `user`")
 	flags.BoolVar(&req.Wait, "wait", false, "if the call needs approval, wait for the decision")
+	flags.IntVar(&maxChars, "max-chars", 0,
+		"give a preview of a result over this many `characters` (default: 30,000 with --mode, and else no limit)")
 	flags.BoolVar(&events, "events", false, "report retries and waits on standard error as JSON lines")
 	return cmd
 }
 
-func (a *app) callTool(cmd *cobra.Command, set *toolset.Set, name string, req api.Request) error {
+func (a *app) session(set *toolset.Set, tenant string, maxChars int) (*model.Session, error) {
+	backend, caller, err := a.calling(true, set.Files)
+	if err != nil {
+		return nil, err
+	}
+	if a.local != nil { // the next call is another process
+		a.local.StoreResults()
+	}
+	caller.Tenant = tenant
+	s := &model.Session{
+		Backend: backend, Caller: caller, Set: toolset.New(set.Mode, set.Only, set.Files), MaxChars: maxChars,
+	}
+	return s, s.Check()
+}
+
+func (a *app) callTool(cmd *cobra.Command, set *toolset.Set, name string, req api.Request, maxChars int) error {
 	if err := notEmpty(cmd, "key", "tenant"); err != nil {
 		return err
 	}
@@ -64,19 +94,20 @@ func (a *app) callTool(cmd *cobra.Command, set *toolset.Set, name string, req ap
 	if err != nil {
 		return fault.From(err, fault.Validation)
 	}
-	distinct, err := toolset.TakeDistinctFrom(args)
+	s, err := a.session(set, req.Tenant, maxChars)
 	if err != nil {
 		return err
 	}
-	req.DistinctFrom = append(req.DistinctFrom, distinct...)
-	named, err := askProject(ctx, a, service.ResolveName(), service.Named{Name: name, Args: args, Set: toolset.New(set.Only, set.Files)})
-	if err != nil {
-		return err
+	reply := s.Call(ctx, model.Call{
+		Name: name, Args: args, Key: req.Key, DistinctFrom: req.DistinctFrom, Wait: req.Wait, OnEvent: req.OnEvent,
+	})
+	if reply.Answer.Result == nil && reply.Answer.Err == nil { // no call was made
+		return a.printJSON(reply.Text)
+	} else if reply.Answer.Err == nil {
+		return reply.Answer.Deliver(ctx, func(*api.Result) error { return a.printJSON(reply.Text) }, nil)
 	}
-	backend, caller, err := a.calling(true, set.Files)
-	if err != nil {
-		return err
+	if a.reported = true; writeJSON(a.stderr, reply.Text) == nil {
+		reply.Answer.Receipt.Ack(ctx)
 	}
-	req.Tool, req.Args = named.Name, named.Args
-	return backend.Exec(ctx, caller, req).Deliver(ctx, a.printResult, a.report)
+	return reply.Answer.Err
 }

@@ -7,10 +7,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog/toolset"
+	"github.com/errand/errand/internal/model"
 	"github.com/errand/errand/internal/project"
-	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/wait"
 )
 
@@ -21,16 +20,6 @@ type offered struct {
 	mu     sync.Mutex
 	tools  map[string]*toolset.Tool // by name
 	stamps [2]project.Stamp         // of the files that they came from
-}
-
-// idOf returns the id of the tool that is offered under a name, or else the name.
-func (o *offered) idOf(name string) string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if d := o.tools[name]; d != nil {
-		return d.ID
-	}
-	return name
 }
 
 // offerEnabledTools lists each enabled tool, and keeps the list in step with the project's files.
@@ -86,23 +75,9 @@ func (s *Server) refresh(ctx context.Context, thorough bool) error {
 	}
 	for name, d := range tools {
 		if o.tools[name] != d {
-			s.add(shown(d), s.handlerOf(d))
+			s.add(d, func(ctx context.Context, c model.Call) model.Reply { return s.session.CallTool(ctx, d, c) })
 		}
 	}
 	o.tools, o.stamps = tools, stamps
 	return nil
-}
-
-func (s *Server) handlerOf(d *toolset.Tool) handler {
-	return func(ctx context.Context, req *sdk.CallToolRequest, args *doc.Object) (*sdk.CallToolResult, error) {
-		chosen, err := objectIn(toolset.OptionsName, args.Get(toolset.OptionsName))
-		if err != nil {
-			return nil, api.Ended(err)
-		}
-		args.Delete(toolset.OptionsName)
-		if args, err = d.Restore(args); err != nil {
-			return nil, api.Ended(err)
-		}
-		return s.call(ctx, req, d.ID, args, chosen)
-	}
 }

@@ -2,15 +2,11 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"reflect"
 	"sync"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/toolset"
-	"github.com/errand/errand/internal/text/doc"
 )
 
 // listing keeps what was made of each entry, for every server of a project.
@@ -51,13 +47,4 @@ func (s *Door) enabledTools(ctx context.Context) (map[string]*toolset.Tool, erro
 	}
 	s.listing.made = now
 	return tools, nil
-}
-
-func shown(t *toolset.Tool) *sdk.Tool {
-	return &sdk.Tool{
-		Name: t.Name, Title: t.ID, Description: t.Description, InputSchema: json.RawMessage(doc.Marshal(t.InputSchema)),
-		Annotations: &sdk.ToolAnnotations{
-			ReadOnlyHint: t.ReadOnly, IdempotentHint: t.Idempotent, DestructiveHint: new(t.Destructive), OpenWorldHint: new(true),
-		},
-	}
 }

@@ -212,6 +212,7 @@ paths:
         - {name: intent, in: query, required: true, schema: {type: string}}
         - {name: top, in: query, schema: {type: integer, minimum: 1}}
         - {name: enabled, in: query, schema: {type: boolean}}
+        - {name: only, in: query, schema: {type: array, items: {type: string}}}
         - {$ref: "#/components/parameters/text"}
       responses:
         "200":
@@ -227,8 +228,73 @@ paths:
       x-role: agent
       parameters:
         - {name: only, in: query, schema: {type: array, items: {type: string}}}
+        - {name: mode, in: query, schema: {type: string, enum: [search, direct]}}
         - {name: files, in: query, schema: {type: string}, description: "The client's folder of files, to name in the descriptions."}
         - {$ref: "#/components/parameters/text"}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/toolset/tools/{id}:
+    get:
+      operationId: toolset/info
+      summary: Describe a tool for a model
+      x-role: agent
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {name: only, in: query, schema: {type: array, items: {type: string}}}
+        - {name: mode, in: query, schema: {type: string, enum: [search, direct]}}
+        - {name: files, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/toolset/records/{id}:
+    get:
+      operationId: toolset/record
+      summary: Check that a model with this tenant and these tools may have a call, an approval or a run
+      x-role: agent
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {name: only, in: query, schema: {type: array, items: {type: string}}}
+        - {$ref: "#/components/parameters/tenant"}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/toolset/results:
+    post:
+      operationId: toolset/keep
+      summary: Keep a result that is too long for a model, under a handle that only this caller and tenant can read
+      x-role: agent
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {tenant: {type: string}, data: {type: string, description: JSON text.}, more: {type: boolean}}}
+      responses:
+        "200":
+          description: The handle.
+          content:
+            application/json:
+              schema: {type: object, properties: {id: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/toolset/results/{id}:
+    get:
+      operationId: toolset/read
+      summary: Read a long result by its handle
+      x-role: agent
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {$ref: "#/components/parameters/tenant"}
       responses:
         "200":
           description: The answer.
@@ -715,7 +781,7 @@ components:
     Named:
       type: object
       required: [name]
-      properties: {name: {type: string}, args: {type: object}, only: {type: array, items: {type: string}}, files: {type: string}}
+      properties: {name: {type: string}, args: {type: object}, mode: {type: string}, only: {type: array, items: {type: string}}, files: {type: string}}
     Answer:
       type: object
       properties: {note: {type: string}}

@@ -58,6 +58,10 @@ func (s *Server) routes() []route {
 		question(s, service.Discover(), call, s.others),
 		question(s, service.ListToolset(), call, s.others),
 		question(s, service.ResolveName(), call, s.others),
+		question(s, service.ShowOffered(), call, s.others),
+		question(s, service.CheckOffered(), call, s.others),
+		question(s, service.KeepResult(), call, s.others),
+		question(s, service.ReadResult(), call, s.others),
 
 		question(s, service.ListCalls(), call, s.others),
 		question(s, service.ShowCall(), call, s.others),

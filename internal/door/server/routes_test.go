@@ -167,7 +167,14 @@ func (a acme) request(pattern string) (route, body string, shows bool) {
 		id, shows = a.run, true
 	case strings.HasSuffix(pattern, "/plan"):
 		id = "flows.order"
-	case strings.Contains(pattern, "/v1/tools/"):
+	case pattern == "POST /v1/toolset/results":
+		body = `{"tenant":"acme","data":"1"}`
+	case strings.Contains(pattern, "/v1/toolset/results/"):
+		id = "res_none"
+	case strings.Contains(pattern, "/v1/toolset/records/"):
+		id, route = a.undelivered, route+"?tenant=acme"
+		body = `{"tenant":"acme"}` // a GET ignores it
+	case strings.Contains(pattern, "/tools/"):
 		id = "shop.orders.list"
 	case pattern == "GET /v1/discover":
 		route += "?intent=order"
@@ -223,7 +230,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 				good = status == http.StatusForbidden && !leaked
 			case c.tenant == "rival" && shows && route != rt.pattern:
 				good = status == http.StatusNotFound && !leaked
-			case rt.pattern == "/":
+			case rt.pattern == "/", strings.HasSuffix(route, "/res_none"): // a handle is of use only to whoever made it
 				good = status == http.StatusNotFound
 			case strings.HasSuffix(rt.pattern, "/mcp"): // an empty message gets as far as the protocol
 				good = status == http.StatusBadRequest || status == http.StatusMethodNotAllowed

@@ -19,7 +19,7 @@ var layers = []string{
 	"cmd/... testing/...",
 	root,
 	"door/...",
-	"client/...",
+	"client/... model",
 	"service/...",
 	"batch follow paging polling runs runs/temporal",
 	"engine/...",

@@ -85,6 +85,16 @@ def test_a_long_result_is_a_marked_preview_that_keeps_its_outcome(shop, errand):
     assert [answer.get(name) for name in fields] == ["succeeded", True, 1002, '"xxxx', None]
 
 
+def test_search_mode_reads_a_long_result_by_its_handle(shop, errand):
+    shop.replies = [json.dumps([{"n": n} for n in range(500)])]
+    tools = errand.toolset(mode="search", max_chars=1000)
+    assert "errand_discover" in [tool["name"] for tool in tools.anthropic()]
+    handle = ask(tools, "errand_exec", {"tool": "shop.orders.list"})["handle"]
+    assert ask(tools, "errand_result", {"handle": handle, "jq": ".[499].n"})["data"] == 499
+    assert "errand_discover" in ask(tools, "errand_exec", {"tool": "shop.nothing"})["suggested_action"]
+    assert len(shop.requests) == 1
+
+
 def test_a_cancellation_goes_to_the_application_not_to_the_model(shop, errand):
     cancel = threading.Event()
     shop.hang(cancel.set)

@@ -56,7 +56,8 @@ export class Errand {
   async toolset(options: ToolsetOptions & Cancellable = {}): Promise<Toolset> {
     // With no flag to pass, an empty list would offer everything.
     if (options.only?.length === 0) throw unsent("validation", "only is empty; leave it out to offer every enabled tool");
-    const { value } = await run(this.#options, { words: ["tools", "list"], flags: { only: options.only, files: options.files } }, options);
+    const { mode, only, files } = options;
+    const { value } = await run(this.#options, { words: ["tools", "list"], flags: { mode, only, files } }, options);
     return new Toolset(this.#options, (value as { tools: Definition[] }).tools, options);
   }
 }

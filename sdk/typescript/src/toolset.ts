@@ -5,11 +5,16 @@ import type { CallOptions, ClientOptions } from "./types.js";
 
 /** What the application decides, and a model cannot. */
 export interface ToolsetOptions {
+  /**
+   * All that MCP offers: `search` is a few tools that find and call the rest, and `direct` each enabled tool with
+   * its options. The default is the enabled tools alone.
+   */
+  mode?: "search" | "direct" | undefined;
   /** Ids or globs of the tools to offer. A call of any other is refused. The default is every enabled tool. */
   only?: readonly string[] | undefined;
   /** The end user on whose behalf every call is made. */
   tenant?: string | undefined;
-  /** The one folder whose files the model may send. The default is none. */
+  /** The one folder whose files the model may use. The default is none. */
   files?: string | undefined;
   /** A longer result reaches the model as a marked preview. The default is 30,000. */
   maxChars?: number | undefined;
@@ -83,29 +88,19 @@ export class Toolset {
   }
 
   async #answer(name: string, args: unknown, options: CallOptions): Promise<{ content: string; is_error: boolean }> {
-    const { only, tenant, files } = this.#options;
+    const { mode, only, tenant, files, maxChars = 30_000 } = this.#options;
     try {
-      const { value, text } = await run(this.#client, {
+      const { text } = await run(this.#client, {
         words: ["tools", "call"],
-        flags: { events: true, only, tenant, files, key: options.key, wait: options.wait },
+        flags: { events: true, mode, only, tenant, files, "max-chars": maxChars, key: options.key, wait: options.wait },
         operands: [name],
         input: typeof args === "string" ? args : stringify(args ?? {}), // text goes as it came, digit for digit
         sends: true,
       }, options);
-      return { content: this.#fit(text, value), is_error: false };
+      return { content: text, is_error: false };
     } catch (error) {
       if (!(error instanceof ErrandError) || error.category === "cancelled") throw error;
-      return { content: this.#fit(stringify(error), error.toJSON()), is_error: true };
+      return { content: stringify(error), is_error: true };
     }
-  }
-
-  // Only the provider's part is cut, so that the model always learns the outcome.
-  #fit(text: string, fields: object): string {
-    const { maxChars = 30_000 } = this.#options;
-    if (text.length <= maxChars || !("data" in fields)) return text;
-    const { data, ...rest } = fields;
-    const whole = stringify(data);
-    if (whole.length <= maxChars) return text;
-    return stringify({ ...rest, truncated: true, total_chars: whole.length, preview: whole.slice(0, maxChars) });
   }
 }

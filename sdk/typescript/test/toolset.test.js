@@ -74,6 +74,16 @@ test("a long result is a marked preview that keeps its outcome", async (t) => {
   assert.deepEqual([outcome, truncated, total_chars, preview, data], ["succeeded", true, 1002, '"xxxx', undefined]);
 });
 
+test("search mode reads a long result by its handle", async (t) => {
+  const { errand, requests } = await openShop(t, JSON.stringify(Array.from({ length: 500 }, (_, n) => ({ n }))));
+  const tools = await errand.toolset({ mode: "search", maxChars: 1000 });
+  assert.ok(tools.anthropic().some(({ name }) => name === "errand_discover"));
+  const { handle } = await ask(tools, "errand_exec", { tool: "shop.orders.list" });
+  assert.equal((await ask(tools, "errand_result", { handle, jq: ".[499].n" })).data, 499);
+  assert.match((await ask(tools, "errand_exec", { tool: "shop.nothing" })).suggested_action, /errand_discover/);
+  assert.equal(requests.length, 1);
+});
+
 test("a cancellation goes to the application, not to the model", async (t) => {
   const controller = new AbortController();
   const { errand } = await openShop(t, () => controller.abort());

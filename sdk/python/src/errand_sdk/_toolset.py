@@ -17,9 +17,13 @@ def _only(options: ToolsetOptions) -> list[str] | None:
     return [only] if isinstance(only, str) else list(only)
 
 
+def _offer(options: ToolsetOptions) -> dict[str, object]:
+    return {"mode": options.get("mode"), "only": _only(options), "files": options.get("files")}
+
+
 def list_command(options: ToolsetOptions) -> Command:
     check_options(options, ToolsetOptions)
-    return Command(["tools", "list"], {"only": _only(options), "files": options.get("files")})
+    return Command(["tools", "list"], _offer(options))
 
 
 def _get(call: object, name: str) -> Any:
@@ -30,8 +34,8 @@ class _Toolset:
     def __init__(self, settings: Settings, listing: Output, options: ToolsetOptions) -> None:
         self.definitions = [Definition._of(tool) for tool in listing.value["tools"]]
         self._settings = settings
-        self._flags = {"only": _only(options), "tenant": options.get("tenant"), "files": options.get("files")}
-        self._max_chars = options.get("max_chars", 30_000)
+        max_chars = options.get("max_chars", 30_000)
+        self._flags = {**_offer(options), "tenant": options.get("tenant"), "max_chars": max_chars}
 
     def anthropic(self) -> list[Any]:
         """The `tools` of Anthropic's Messages API."""
@@ -72,7 +76,7 @@ class _Toolset:
     def _answer(self, call: object, end: Output | ErrandError) -> dict[str, Any]:
         if isinstance(end, ErrandError) and end.category == "cancelled":
             raise end
-        text = self._fit(end if isinstance(end, Output) else Output(end.failure, dumps(end.failure)))
+        text = end.text if isinstance(end, Output) else dumps(end.failure)
         match _get(call, "type"):
             case "tool_use":
                 failed = isinstance(end, ErrandError)
@@ -81,13 +85,6 @@ class _Toolset:
                 return {"role": "tool", "tool_call_id": _get(call, "id"), "content": text}
             case _:
                 return {"type": "function_call_output", "call_id": _get(call, "call_id"), "output": text}
-
-    def _fit(self, output: Output) -> str:
-        # Only the provider's part is cut, so that the model always learns the outcome.
-        rest = dict(output.value)
-        if len(output.text) <= self._max_chars or len(whole := dumps(rest.pop("data", None))) <= self._max_chars:
-            return output.text
-        return dumps({**rest, "truncated": True, "total_chars": len(whole), "preview": whole[: self._max_chars]})
 
 
 class Toolset(_Toolset):

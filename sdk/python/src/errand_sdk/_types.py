@@ -121,7 +121,7 @@ class ToolInfo(Tool):
 
 @dataclass(frozen=True)
 class Definition(Record):
-    """An enabled tool as a model sees it."""
+    """A tool as a model sees it. One of errand's own has an empty canonical_id."""
 
     name: str
     canonical_id: str
@@ -194,9 +194,10 @@ class ExecOptions(CallOptions, total=False):
 class ToolsetOptions(TypedDict, total=False):
     """What the application decides, and a model cannot."""
 
+    mode: Literal["search", "direct"] | None  # all that MCP offers; by default, the enabled tools alone
     only: Sequence[str] | None  # ids or globs of the tools to offer; a call of any other is refused
     tenant: str | None  # the end user on whose behalf every call is made
-    files: Path | None  # the one folder whose files the model may send
+    files: Path | None  # the one folder whose files the model may use
     max_chars: int  # a longer result reaches the model as a marked preview; 30,000 by default
 
 

@@ -1,4 +1,4 @@
-package mcp
+package model
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/runs"
 )
@@ -18,7 +19,7 @@ const (
 )
 
 // advice words an error's ways on as what a model can do itself and what it must ask for.
-func (s *Server) advice(e *fault.Error) string {
+func (s *Session) advice(e *fault.Error) string {
 	if e.RunID != "" && e.Step != "" {
 		return s.runAdvice(e)
 	}
@@ -44,7 +45,7 @@ func forTerminal(hint string) bool {
 }
 
 // wordAction returns "" where the error's own hint will do.
-func (s *Server) wordAction(e *fault.Error, a fault.Action) string {
+func (s *Session) wordAction(e *fault.Error, a fault.Action) string {
 	switch a.Do {
 	case fault.DistinctFrom:
 		return fmt.Sprintf(`nothing was sent. If you meant that earlier call, it is done. If this is another write, `+
@@ -52,17 +53,26 @@ func (s *Server) wordAction(e *fault.Error, a fault.Action) string {
 	case fault.Resume:
 		return s.lookAlike(e)
 	case fault.Approve:
-		return awaitingApproval(a.ID)
+		return s.awaitingApproval(a.ID)
 	case fault.Settle:
-		return waysOut(a.ID, e.Step == "")
+		return s.waysOut(a.ID, e.Step == "")
 	case fault.FindTool:
+		if s.Mode != toolset.Search {
+			return "call only the tools that you are offered"
+		}
 		return "find the tool with errand_discover"
 	case fault.ShowTool:
+		if s.Mode == toolset.Bare {
+			return "mend the arguments, by the tool's schema and any reason in data"
+		}
 		if e.Category == fault.ProviderRejected {
 			return "data holds the provider's reason; errand_info with " + a.ID + " shows the arguments"
 		}
 		return "call errand_info with " + a.ID + " to see its inputs"
 	case fault.ShowCall, fault.ShowRun:
+		if s.Mode == toolset.Bare {
+			return ""
+		}
 		if fault.Offers(e, fault.Again) {
 			return "errand_status with " + a.ID + ` has its result. To make the write a second time, set "again":true, ` +
 				"which a person must approve"
@@ -79,7 +89,7 @@ func (s *Server) wordAction(e *fault.Error, a fault.Action) string {
 }
 
 // runAdvice is advice for a run that has stopped: what its step needs, then how a model goes on.
-func (s *Server) runAdvice(e *fault.Error) string {
+func (s *Session) runAdvice(e *fault.Error) string {
 	step := *e
 	step.Hint, _, _ = strings.Cut(e.Hint, runs.ResumeHint(e.RunID))
 	step.Hint, step.RunID = strings.TrimSuffix(step.Hint, ". "), ""
@@ -97,7 +107,7 @@ func (s *Server) runAdvice(e *fault.Error) string {
 }
 
 // lookAlike is advice for a write that may be an earlier one in other words.
-func (s *Server) lookAlike(e *fault.Error) string {
+func (s *Session) lookAlike(e *fault.Error) string {
 	var ids []string
 	for _, a := range e.Actions {
 		if a.Do == fault.DistinctFrom {
@@ -106,32 +116,47 @@ func (s *Server) lookAlike(e *fault.Error) string {
 	}
 	id := e.Earlier.CallID
 	meant := "do not send it in other words. errand_status with " + id + ` and "check":true looks for it. ` +
-		"To finish it where that is safe, make exactly that call again"
-	resume := `, or call errand_exec with {"resume":"` + id + `"}`
-	if e.Earlier.Outcome == fault.Succeeded {
+		"To finish it where that is safe, make exactly that call again, or call " + s.resuming(id)
+	switch done := e.Earlier.Outcome == fault.Succeeded; {
+	case done && s.Mode == toolset.Bare:
 		meant = "it is done, and its result is in earlier.data"
-		resume = `; errand_exec with {"resume":"` + id + `"} gives it and closes that call`
-	}
-	if !s.opts.Direct { // which has no errand_exec
-		meant += resume
+	case done:
+		meant = "it is done, and its result is in earlier.data; " + s.resuming(id) + " gives it and closes that call"
+	case s.Mode == toolset.Bare:
+		meant = "do not send it in other words. To finish it where that is safe, make exactly that call again"
 	}
 	return "nothing was sent. If you meant that earlier call, " + meant + ". If this is another write, " +
 		`make the same call with "distinct_from":[` + strings.Join(ids, ",") + "] and any ids that you gave there"
 }
 
-func awaitingApproval(id string) string {
-	return fmt.Sprintf("nothing was sent, and only a person can approve it, so do not try to yourself. "+
-		"Ask them to run `errand approvals approve %[1]s`. errand_status with %[1]s and wait_seconds waits for their answer; "+
-		"once it is approved, make exactly the same call again", id)
+// resuming names the call that goes on from a kept request.
+func (s *Session) resuming(id string) string {
+	if s.Mode == toolset.Direct {
+		return `errand_resume with {"resume":"` + id + `"}`
+	}
+	return `errand_exec with {"resume":"` + id + `"}`
+}
+
+func (s *Session) awaitingApproval(id string) string {
+	said := "nothing was sent, and only a person can approve it, so do not try to yourself. " +
+		"Ask them to run `errand approvals approve " + id + "`"
+	if s.Mode != toolset.Bare {
+		said += ". errand_status with " + id + " and wait_seconds waits for their answer"
+	}
+	return said + "; once it is approved, make exactly the same call again"
 }
 
 // waysOut is advice for an unknown write. Unless it stands alone, what follows it is a workflow's to do.
-func waysOut(id string, alone bool) string {
-	said := "do not repeat this write, with these or changed arguments. Check with a read whether it took effect; " +
-		"errand_status with " + id + ` shows the request, and with "check":true looks for it. `
-	if alone {
-		said += "If it did, go on. "
+func (s *Session) waysOut(id string, alone bool) string {
+	said := "do not repeat this write, with these or changed arguments. Check with a read whether it took effect"
+	ifNot := "If it did not, tell a person. "
+	if s.Mode != toolset.Bare {
+		said += "; errand_status with " + id + ` shows the request, and with "check":true looks for it`
+		ifNot = `If it did not, make the same call with "again":true, which a person must approve. `
 	}
-	return said + `If it did not, make the same call with "again":true, which a person must approve. ` +
-		"Only a person can settle the record: they run `errand calls resolve " + id + "` with --succeeded or --failed"
+	if alone {
+		said += ". If it did, go on"
+	}
+	return said + ". " + ifNot + "Only a person can settle the record: they run `errand calls resolve " + id +
+		"` with --succeeded or --failed"
 }

@@ -1,4 +1,4 @@
-package mcp
+package model
 
 import (
 	"context"
@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
@@ -33,15 +32,36 @@ type state struct {
 	unknown string
 }
 
-// status is errand_status.
-func (s *Server) status(ctx context.Context, req *sdk.CallToolRequest, args *doc.Object) (*sdk.CallToolResult, error) {
+func (*Session) statusTool() *toolset.Tool {
+	return local("Check a write or an approval",
+		"Read how an earlier write ended, with its request and result while those are kept, or whether a person has "+
+			"approved a call. It changes nothing at the API.",
+		object(doc.Of(
+			"id", toolset.Field("string", "A call_id (call_…), a run_id (run_…) or an approval_id (apr_…)."),
+			"wait_seconds", toolset.Field("integer",
+				"Wait up to this long, at most 50, for a running call to end or a pending approval to be answered."),
+			"check", toolset.Field("boolean", "For an unknown write: look for it at the API, with a read."),
+		), "id"))
+}
+
+// mayHave refuses a record of another tenant, or of a tool that is not offered.
+func (s *Session) mayHave(ctx context.Context, id string) error {
+	record := service.OfferedRecord{ID: id, Tenant: s.Caller.Tenant, Only: s.Only}
+	_, err := service.CheckOffered().Ask(ctx, s.Backend, s.Caller, record)
+	return err
+}
+
+func (s *Session) status(ctx context.Context, c Call) (Reply, error) {
 	var in struct {
 		ID    string `json:"id"`
 		Wait  int    `json:"wait_seconds"`
 		Check bool   `json:"check"`
 	}
-	if err := decode(args, &in, "id"); err != nil {
-		return nil, err
+	if err := decode(c.Args, &in, "id"); err != nil {
+		return Reply{}, err
+	}
+	if err := s.mayHave(ctx, in.ID); err != nil {
+		return Reply{}, err
 	}
 	look := s.callState
 	if strings.HasPrefix(in.ID, "apr_") {
@@ -49,64 +69,54 @@ func (s *Server) status(ctx context.Context, req *sdk.CallToolRequest, args *doc
 	} else if strings.HasPrefix(in.ID, "run_") {
 		look = s.runState
 	}
-	ctx, cancel := s.whileOpen(ctx)
-	defer cancel()
-	report, stop := reportProgress(ctx, req, "Waiting for "+in.ID)
-	defer stop()
 	until := time.Now().Add(time.Duration(min(max(in.Wait, 0), maxWaitSeconds)) * time.Second)
 	for first := true; ; first = false {
 		now, err := look(ctx, in.ID)
 		switch {
-		case err != nil && fault.From(err, fault.Internal).Category != fault.NotFound:
-			return nil, err
-		case now == nil:
-			return nil, fault.Hinted(fault.New(fault.NotFound, "there is no write or approval %q here", toolset.Clip(in.ID, 100)),
-				"give a call_id, a run_id or an approval_id that you were given")
+		case err != nil:
+			return Reply{}, err
 		case in.Check && now.unknown != "":
 			return s.checked(ctx, now.unknown, in.ID, look)
 		case !now.open || !time.Now().Before(until):
-			return s.answer(now.fields, "data", now.data), nil
-		case first:
-			report("Waiting for " + in.ID)
+			return s.answer(ctx, now.fields, "data", now.data), nil
+		case first && c.OnEvent != nil:
+			c.OnEvent(api.Event{Type: "wait", Reason: "for " + in.ID})
 		}
 		if !wait.For(ctx, statusPoll) {
-			return nil, ctx.Err()
+			return Reply{}, ctx.Err()
 		}
 	}
 }
 
 // checked looks for an unknown write at the provider, and then tells how id stands.
-func (s *Server) checked(
+func (s *Session) checked(
 	ctx context.Context, callID, id string, look func(context.Context, string) (*state, error),
-) (*sdk.CallToolResult, error) {
-	found, err := service.CheckCall().Ask(ctx, s.service, s.caller, service.ID{ID: callID})
+) (Reply, error) {
+	found, err := service.CheckCall().Ask(ctx, s.Backend, s.Caller, service.ID{ID: callID})
 	if err != nil {
-		return nil, err
+		return Reply{}, err
 	}
 	now, err := look(ctx, id)
 	if err != nil {
-		return nil, err
+		return Reply{}, err
 	}
 	if found.Note != "" {
 		now.fields.Set("check", found.Note)
 	}
 	if found.Candidates == nil {
-		return s.answer(now.fields, "data", now.data), nil
+		return s.answer(ctx, now.fields, "data", now.data), nil
 	}
 	candidates, _ := doc.Encode(found.Candidates) // they are JSON
-	return s.answer(now.fields, "candidates", candidates), nil
+	return s.answer(ctx, now.fields, "candidates", candidates), nil
 }
 
 // goOn tells a model how to go on from a kept request.
-func (s *Server) goOn(id string) string {
-	if s.opts.Direct {
-		return "make exactly the same call again"
-	}
-	return `make exactly the same call again, or call errand_exec with {"resume":"` + id + `"}`
+func (s *Session) goOn(id string) string {
+	return "make exactly the same call again, or call " + s.resuming(id)
 }
 
-func (s *Server) callState(ctx context.Context, id string) (*state, error) {
-	c, err := service.ShowCall().Ask(ctx, s.service, s.caller, service.ID{ID: id})
+func (s *Session) callState(ctx context.Context, id string) (*state, error) {
+	c, err := service.ShowCall().Ask(ctx, s.Backend, s.Caller, service.ID{ID: id})
 	if err != nil {
 		return nil, err
 	}
@@ -123,20 +133,20 @@ func (s *Server) callState(ctx context.Context, id string) (*state, error) {
 	case c.Outcome == fault.Unknown && c.Pending && c.ProviderKey != "":
 		now.fields.Set("suggested_action", s.goOn(c.ID)+": it is sent with the same idempotency key, or else refused")
 	case c.Outcome == fault.Unknown && c.Pending:
-		now.fields.Set("suggested_action", waysOut(c.ID, true))
+		now.fields.Set("suggested_action", s.waysOut(c.ID, true))
 	}
 	return now, nil
 }
 
-func (s *Server) approvalState(ctx context.Context, id string) (*state, error) {
-	a, err := service.ShowApproval().Ask(ctx, s.service, s.caller, service.ID{ID: id})
+func (s *Session) approvalState(ctx context.Context, id string) (*state, error) {
+	a, err := service.ShowApproval().Ask(ctx, s.Backend, s.Caller, service.ID{ID: id})
 	if err != nil {
 		return nil, err
 	}
 	fields := only(a, "id", "status", "tool", "policy_id", "message", "requested_at", "expires_at", "decided_by",
 		"decided_at", "note", "call_id", "run_id", "request", "kept_note")
 	fields.Set("suggested_action", map[approval.Status]string{
-		approval.Pending:  awaitingApproval(a.ID),
+		approval.Pending:  s.awaitingApproval(a.ID),
 		approval.Approved: s.goOn(a.ID) + "; it runs once",
 		approval.Denied:   "do not try to get round it; ask them what they want instead",
 		approval.Used:     "the call was made; errand_status with its call_id tells how a write ended",
@@ -173,8 +183,8 @@ func only(record any, names ...string) *doc.Object {
 	return picked
 }
 
-func (s *Server) runState(ctx context.Context, id string) (*state, error) {
-	t, err := service.ShowRun().Ask(ctx, s.service, s.caller, service.ID{ID: id})
+func (s *Session) runState(ctx context.Context, id string) (*state, error) {
+	t, err := service.ShowRun().Ask(ctx, s.Backend, s.Caller, service.ID{ID: id})
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package mcp
+package model
 
 import (
 	"bytes"
@@ -8,86 +8,80 @@ import (
 	"slices"
 	"strconv"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
-	"github.com/errand/errand/internal/longresult"
+	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/jq"
 )
 
-const (
-	// A preview is there to write a filter from, so it is short.
-	previewBytes = 8000
-	pageBytes    = 28_000
-	maxKeys      = 60
-)
+const maxKeys = 60
 
-func (s *Server) owner() longresult.Owner {
-	return longresult.Owner{Tenant: s.caller.Tenant, Name: s.caller.Name}
+// previewBytes is short, since a preview is there to write a filter from.
+func (s *Session) previewBytes() int { return min(8000, s.maxChars()/2) }
+
+func (s *Session) pageBytes() int { return s.maxChars() - s.maxChars()/15 }
+
+func (*Session) resultTool() *toolset.Tool {
+	return local("Read more of a long result",
+		"Filter or page a result that came back as a preview. It reads the stored copy, and sends nothing to the API.",
+		object(doc.Of(
+			"handle", toolset.Field("string", "The preview's handle (res_…)."),
+			"jq", toolset.Field("string", "A jq filter over the whole data, such as map({id, title})."),
+			"offset", toolset.Field("integer", "Where to go on from: the next_offset of the last page, with the same jq."),
+		), "handle"))
 }
 
-// keep returns the handle under which errand_result finds data.
-func (s *Server) keep(data json.RawMessage, more bool) string {
-	return s.service.Results.Put(s.life, s.owner(), longresult.Result{Data: data, More: more})
-}
-
-// result is errand_result.
-func (s *Server) result(ctx context.Context, _ *sdk.CallToolRequest, args *doc.Object) (*sdk.CallToolResult, error) {
+func (s *Session) result(ctx context.Context, c Call) (Reply, error) {
 	var in struct {
 		Handle string `json:"handle"`
 		JQ     string `json:"jq"`
 		Offset int    `json:"offset"`
 	}
-	if err := decode(args, &in, "handle"); err != nil {
-		return nil, err
+	if err := decode(c.Args, &in, "handle"); err != nil {
+		return Reply{}, err
 	}
 	if in.Offset < 0 {
-		return nil, fault.New(fault.Validation, "arguments.offset must not be negative")
+		return Reply{}, fault.New(fault.Validation, "arguments.offset must not be negative")
 	}
-	kept, err := s.service.Results.Get(ctx, s.owner(), in.Handle)
+	handle := service.Handle{ID: in.Handle, Tenant: s.Caller.Tenant}
+	long, err := service.ReadResult().Ask(ctx, s.Backend, s.Caller, handle)
 	if err != nil {
-		return nil, err
+		return Reply{}, err
 	}
-	if kept == nil {
-		return nil, fault.Hinted(fault.New(fault.NotFound, "no result %q is kept: it has expired, or the server was restarted", toolset.Clip(in.Handle, 100)),
-			"make a read again, with jq to keep it short. Do not repeat a write for its result: try errand_status with its call_id, or a read")
-	}
-	data, more := kept.Data, kept.More
+	data := json.RawMessage(long.Data)
 	if in.JQ != "" {
 		filter, err := jq.Compile(in.JQ)
 		if err != nil {
-			return nil, fault.New(fault.Validation, "the jq filter is not valid: %w", err)
+			return Reply{}, fault.New(fault.Validation, "the jq filter is not valid: %w", err)
 		}
-		ctx, cancel := s.whileOpen(ctx)
-		defer cancel()
 		outputs, err := filter.Run(ctx, data)
 		if err != nil {
-			return nil, fault.New(fault.Validation, "the jq filter failed: %w", err)
+			return Reply{}, fault.New(fault.Validation, "the jq filter failed: %w", err)
 		}
 		data = jq.One(outputs)
 	}
 	fields := &doc.Object{}
-	if more {
+	if long.More {
 		fields.Set("more", true)
 	}
-	if text := with(fields, "data", data); in.Offset == 0 && fits(text) {
-		return textResult(text), nil
+	if text := with(fields, "data", data); in.Offset == 0 && s.fits(text) {
+		return Reply{Text: text}, nil
 	}
 	fields.Set("handle", in.Handle)
-	return textResult(with(fields, "data", page(fields, data, in.Offset, pageBytes))), nil
+	return Reply{Text: with(fields, "data", s.page(fields, data, in.Offset, s.pageBytes()))}, nil
 }
 
 // page returns about size bytes of data from an offset, and says in fields where
 // that stands. A list is paged by whole items, unless one is longer than a page;
 // anything else by the characters of its text.
-func page(fields *doc.Object, data json.RawMessage, offset, size int) (part json.RawMessage) {
+func (s *Session) page(fields *doc.Object, data json.RawMessage, offset, size int) (part json.RawMessage) {
 	data = compact(data)
 	var items []json.RawMessage
 	var unit string
 	var end, total int
-	if data[0] == '[' && json.Unmarshal(data, &items) == nil && !slices.ContainsFunc(items, func(item json.RawMessage) bool { return len(item) > pageBytes }) {
+	tooLong := func(item json.RawMessage) bool { return len(item) > s.pageBytes() }
+	if data[0] == '[' && json.Unmarshal(data, &items) == nil && !slices.ContainsFunc(items, tooLong) {
 		unit, total, offset = "items", len(items), min(offset, len(items))
 		part, end = pageOfItems(items, offset, size)
 	} else {

@@ -1,19 +1,23 @@
-package mcp
+package model
 
 import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/text/doc"
 )
 
+// Image is a picture in a result.
+type Image struct {
+	Type string
+	Data []byte
+}
+
 // imagesOf takes the images out of an MCP server's result, so that a model sees them as it would have directly.
-func imagesOf(r *api.Result) (rest json.RawMessage, images []sdk.Content) {
+func imagesOf(r *api.Result) (rest json.RawMessage, images []Image) {
 	if r.Request.Method != tool.MethodMCP || !bytes.Contains(r.Data, []byte(`"image"`)) {
 		return r.Data, nil
 	}
@@ -28,7 +32,7 @@ func imagesOf(r *api.Result) (rest json.RawMessage, images []sdk.Content) {
 			continue
 		}
 		if pixels, err := base64.StdEncoding.DecodeString(part.Str("data")); err == nil && len(pixels) > 0 {
-			images = append(images, &sdk.ImageContent{MIMEType: part.Str("mimeType"), Data: pixels})
+			images = append(images, Image{Type: part.Str("mimeType"), Data: pixels})
 			part.Delete("data")
 			part.Set("attached", true)
 		}

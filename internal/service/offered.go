@@ -1,0 +1,128 @@
+package service
+
+import (
+	"context"
+	"strings"
+
+	"github.com/errand/errand/internal/catalog/toolset"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/longresult"
+)
+
+// Offered names a tool, as a model with this toolset asks for it.
+type Offered struct {
+	ID string `json:"id"`
+	toolset.Set
+}
+
+// ShowOffered describes a tool for a model.
+func ShowOffered() Op[Offered, *toolset.Info] {
+	return newOp("GET /v1/toolset/tools/{id}", func(ctx context.Context, v view, q Offered) (*toolset.Info, error) {
+		return q.Info(ctx, v.Catalog, q.ID)
+	})
+}
+
+// OfferedRecord names a call, an approval or a run, as a model with this tenant and these tools asks for it.
+type OfferedRecord struct {
+	ID     string   `json:"id"`
+	Tenant string   `json:"tenant,omitempty"`
+	Only   []string `json:"only,omitempty"`
+}
+
+// CheckOffered fails with fault.NotFound unless the model may have the record. A program's token may see far more.
+func CheckOffered() Op[OfferedRecord, ID] {
+	return newOp("GET /v1/toolset/records/{id}", func(ctx context.Context, v view, q OfferedRecord) (ID, error) {
+		v, err := v.narrowed(q.Tenant)
+		if err != nil {
+			return ID{}, err
+		}
+		v.caller.Model, v.caller.Tenant = true, v.scope.Tenant
+		id, err := v.toolOf(ctx, q.ID)
+		missing := fault.Hinted(fault.New(fault.NotFound, "there is no write or approval %q here", toolset.Clip(q.ID, 100)),
+			"give a call_id, a run_id or an approval_id that you were given")
+		return ID{q.ID}, hidden(err, func() bool { return toolset.Set{Only: q.Only}.Offers(id) }, missing)
+	})
+}
+
+// toolOf returns the tool that a record's caller named, which for a step is its run's.
+func (v view) toolOf(ctx context.Context, id string) (string, error) {
+	var tool, run string
+	switch {
+	case strings.HasPrefix(id, "run_"):
+		r, err := ShowRun().run(ctx, v, ID{id})
+		if err != nil {
+			return "", err
+		}
+		return r.Tool, nil
+	case strings.HasPrefix(id, "apr_"):
+		a, err := ShowApproval().run(ctx, v, ID{id})
+		if err != nil {
+			return "", err
+		}
+		tool, run = a.Tool, a.RunID
+	default:
+		c, err := ShowCall().run(ctx, v, ID{id})
+		if err != nil {
+			return "", err
+		}
+		tool, run = c.Tool, c.RunID
+	}
+	if run != "" {
+		return v.toolOf(ctx, run)
+	}
+	return tool, nil
+}
+
+// LongResult is data that is too long to hand a model at once.
+type LongResult struct {
+	Tenant string `json:"tenant,omitempty"`
+	// Data is JSON text.
+	Data string `json:"data"`
+	// More means that it is one page of a list that goes on.
+	More bool `json:"more,omitempty"`
+}
+
+// KeepResult answers with a handle, which only this caller and tenant can read.
+func KeepResult() Op[LongResult, ID] {
+	return newOp("POST /v1/toolset/results", func(ctx context.Context, v view, r LongResult) (ID, error) {
+		owner, err := v.resultOwner(r.Tenant)
+		if err != nil {
+			return ID{}, err
+		}
+		return ID{v.Results.Put(ctx, owner, longresult.Result{Data: []byte(r.Data), More: r.More})}, nil
+	})
+}
+
+// Handle names a long result.
+type Handle struct {
+	ID     string `json:"id"`
+	Tenant string `json:"tenant,omitempty"`
+}
+
+// ReadResult answers with what KeepResult was given.
+func ReadResult() Op[Handle, LongResult] {
+	return newOp("GET /v1/toolset/results/{id}", func(ctx context.Context, v view, h Handle) (LongResult, error) {
+		owner, err := v.resultOwner(h.Tenant)
+		if err != nil {
+			return LongResult{}, err
+		}
+		r, err := v.Results.Get(ctx, owner, h.ID)
+		if err != nil {
+			return LongResult{}, err
+		} else if r == nil {
+			e := fault.New(fault.NotFound, "no result %q is kept: it has expired, or the server was restarted",
+				toolset.Clip(h.ID, 100))
+			return LongResult{}, fault.Hinted(e, "make a read again, with jq to keep it short. "+
+				"Do not repeat a write for its result: try errand_status with its call_id, or a read")
+		}
+		return LongResult{Data: string(r.Data), More: r.More}, nil
+	})
+}
+
+func (v view) resultOwner(tenant string) (longresult.Owner, error) {
+	tenant, err := v.caller.TenantFor(tenant)
+	return longresult.Owner{Tenant: tenant, Name: v.caller.Name}, err
+}
+
+// StoreResults keeps long results in the store, for a process that ends before they are read. Call it before any call.
+func (s *Service) StoreResults() { s.Results = longresult.InStore(s.DB, s.Credentials, s.Name) }
