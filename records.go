@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/policy/approval"
+	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/text/doc"
 )
@@ -74,8 +76,15 @@ func (rt *Runtime) Call(ctx context.Context, id string) (*Call, error) {
 
 // Resolve says what became of an [Unknown] write, once you have checked with the provider. After [Failed]
 // the same call is sent as a new one. After [Succeeded] it gets data, which may be nil, and is not sent.
-func (rt *Runtime) Resolve(ctx context.Context, id string, outcome Outcome, data json.RawMessage) (_ *Call, err error) {
-	r := service.Resolution{ID: id, Outcome: outcome}
+func (rt *Runtime) Resolve(ctx context.Context, id string, outcome Outcome, data json.RawMessage) (*Call, error) {
+	return rt.ResolveAsSeen(ctx, Call{ID: id}, outcome, data)
+}
+
+// ResolveAsSeen is [Runtime.Resolve] for a call as it was shown. It is refused if the call has been sent again since.
+func (rt *Runtime) ResolveAsSeen(
+	ctx context.Context, seen Call, outcome Outcome, data json.RawMessage,
+) (_ *Call, err error) {
+	r := service.Resolution{ID: seen.ID, Outcome: outcome, IfAttempts: seen.Attempts}
 	if data != nil {
 		r.Data, err = doc.ParseJSON("the data", data)
 	}
@@ -113,7 +122,14 @@ type Cancellation struct {
 
 // CancelRun ends a workflow's run after the step in flight. Nothing is undone.
 func (rt *Runtime) CancelRun(ctx context.Context, runID string) (*Cancellation, error) {
-	return ask[*Cancellation](ctx, rt, service.CancelRun(), service.ID{ID: runID})
+	return rt.CancelRunAsSeen(ctx, runID, "", 0)
+}
+
+// CancelRunAsSeen is [Runtime.CancelRun] for a run that was shown with this state and number of steps. It is refused
+// if either has changed. "" and 0 stand for any.
+func (rt *Runtime) CancelRunAsSeen(ctx context.Context, runID, state string, steps int) (*Cancellation, error) {
+	seen := service.Cancellation{ID: runID, IfState: runstore.State(state), IfSteps: steps}
+	return ask[*Cancellation](ctx, rt, service.CancelRun(), seen)
 }
 
 // Approval is one exact request that a rule has put to a person.
@@ -152,4 +168,11 @@ func (rt *Runtime) Approve(ctx context.Context, id, note string) (*Approval, err
 // Deny refuses a request, or takes back an approval that has not been used. The caller is told the note.
 func (rt *Runtime) Deny(ctx context.Context, id, note string) (*Approval, error) {
 	return ask[*Approval](ctx, rt, service.Deny(), service.Answer{ID: id, Note: note})
+}
+
+// DenyAsSeen is [Runtime.Deny] for an approval as it was shown. It is refused if its status has changed since, so it
+// never takes back a colleague's approval unawares.
+func (rt *Runtime) DenyAsSeen(ctx context.Context, seen Approval, note string) (*Approval, error) {
+	answer := service.Answer{ID: seen.ID, Note: note, IfStatus: approval.Status(seen.Status)}
+	return ask[*Approval](ctx, rt, service.Deny(), answer)
 }

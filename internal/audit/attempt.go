@@ -42,6 +42,8 @@ type Attempt struct {
 	Error      string `json:"error,omitempty"`
 	QueuedMS   int64  `json:"queued_ms,omitempty"`
 	WaitMS     int64  `json:"wait_ms,omitempty"`
+	// WaitAsked means that the provider set the wait, as with Retry-After.
+	WaitAsked bool `json:"wait_asked,omitempty"`
 
 	// Outcome and Category are the call's, on its last row.
 	Outcome  fault.Outcome  `json:"outcome,omitempty"`
@@ -59,24 +61,24 @@ type Attempt struct {
 
 const columns = `call_id, n, parent_id, project, tenant, integration, tool, kind, attempt, method, host, path, started_at,
 	sent, finished, status, duration_ms, error, queued_ms, wait_ms, outcome, category, request_body, response_body,
-	requested_by, run_id, policy_id, approval_id`
+	requested_by, run_id, policy_id, approval_id, wait_asked`
 
 func (a *Attempt) fields() []any {
 	return []any{&a.Seq, &a.CallID, &a.N, &a.ParentID, &a.Project, &a.Tenant, &a.Integration, &a.Tool, &a.Kind, &a.Attempt,
 		&a.Method, &a.Host, &a.Path, &a.Timestamp, &a.Sent, &a.Finished, &a.Status, &a.DurationMS, &a.Error, &a.QueuedMS,
 		&a.WaitMS, &a.Outcome, &a.Category, &a.RequestBody, &a.ResponseBody, &a.RequestedBy, &a.RunID, &a.PolicyID,
-		&a.ApprovalID}
+		&a.ApprovalID, &a.WaitAsked}
 }
 
 // Save stores a row, or what has become of one that is stored.
 func Save(tx *store.Tx, a *Attempt) error {
-	return tx.Exec(`INSERT INTO attempts (`+columns+`) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)
+	return tx.Exec(`INSERT INTO attempts (`+columns+`) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)
 		ON CONFLICT (call_id, n) DO UPDATE SET sent = excluded.sent, finished = excluded.finished, status = excluded.status,
 		duration_ms = excluded.duration_ms, error = excluded.error, wait_ms = excluded.wait_ms, outcome = excluded.outcome,
-		category = excluded.category, response_body = excluded.response_body`,
+		category = excluded.category, response_body = excluded.response_body, wait_asked = excluded.wait_asked`,
 		a.CallID, a.N, a.ParentID, a.Project, a.Tenant, a.Integration, a.Tool, a.Kind, a.Attempt, a.Method, a.Host, a.Path,
 		int64(a.Timestamp), a.Sent, a.Finished, a.Status, a.DurationMS, a.Error, a.QueuedMS, a.WaitMS, string(a.Outcome),
-		string(a.Category), a.RequestBody, a.ResponseBody, a.RequestedBy, a.RunID, a.PolicyID, a.ApprovalID)
+		string(a.Category), a.RequestBody, a.ResponseBody, a.RequestedBy, a.RunID, a.PolicyID, a.ApprovalID, a.WaitAsked)
 }
 
 // Filter picks rows. An empty field matches all.

@@ -57,6 +57,9 @@ func findCalls(tx *store.Tx, where string, args ...any) ([]*Call, error) {
 	for _, c := range calls {
 		end := c.LastAt + store.Time(c.lastMS)
 		c.DurationMS = int64(end - c.StartedAt)
+		if c.Outcome == string(fault.Failed) || c.Outcome == string(fault.Unknown) && c.Category != "" {
+			c.DurationMS += c.waitMS // it ended in that wait, or after it
+		}
 		c.Outcome = stateNames()[stateOf(c.Outcome, end+store.Time(c.waitMS), store.Now())]
 	}
 	return slices.DeleteFunc(calls, func(c *Call) bool { return c.Outcome == "" }), err

@@ -21,6 +21,8 @@ const (
 	recheckStep = 250
 	// Pruning is noticed so long as fewer rows than this outlast it for being unsettled.
 	oldestChecked = 2000
+	// On PostgreSQL a row can be committed after others with higher numbers. It is looked for among this many.
+	newestChecked = 10_000
 )
 
 // Index keeps 32 bytes of every row in memory, so that filters and charts are
@@ -86,7 +88,7 @@ func (x *Index) read(ctx context.Context, recheck bool, fn func(*store.Tx) error
 	defer x.mu.Unlock()
 	err = x.db.Read(ctx, func(tx *store.Tx) (err error) {
 		if whole, err = x.advance(tx); err == nil && recheck {
-			err = cmp.Or(x.dropPruned(tx), x.recheck(tx))
+			err = cmp.Or(x.dropPruned(tx), x.addLate(tx), x.recheck(tx))
 		}
 		if err != nil {
 			x.contents = contents{} // it may be half changed
@@ -201,6 +203,34 @@ func (x *Index) dropPruned(tx *store.Tx) error {
 	return nil
 }
 
+// addLate reads the rows that were not there yet when their neighbours were read.
+func (x *Index) addLate(tx *store.Tx) error {
+	above := x.top.seq - newestChecked
+	if !x.whole && len(x.older) > 0 {
+		above = max(above, x.older[len(x.older)-1].seq)
+	}
+	known := len(x.newer) - sort.Search(len(x.newer), func(i int) bool { return x.newer[i].seq > above }) +
+		sort.Search(len(x.older), func(i int) bool { return x.older[i].seq <= above })
+	const within = ` FROM attempts WHERE seq > ? AND seq <= ?`
+	var stored int
+	if _, err := tx.Get([]any{&stored}, `SELECT count(*)`+within, above, x.top.seq); err != nil || stored == known {
+		return err
+	}
+	seqs, err := store.All(tx, func(seq *int64) []any { return []any{seq} }, `SELECT seq`+within, above, x.top.seq)
+	for i := 0; i < len(seqs) && err == nil; i++ {
+		if marks, at, found := x.place(*seqs[i]); !found {
+			err = x.scan(tx, `seq = ?`, []any{*seqs[i]}, func(m mark) {
+				*marks = slices.Insert(*marks, at, m)
+				if m.state.open() {
+					x.open = append(x.open, m.seq)
+				}
+			})
+		}
+	}
+	slices.Sort(x.open)
+	return err
+}
+
 // recheck follows calls that were running or unknown when they were last read.
 func (x *Index) recheck(tx *store.Tx) error {
 	others := max(len(x.open)-recheckStep, 0)
@@ -211,7 +241,8 @@ func (x *Index) recheck(tx *store.Tx) error {
 	x.turn += recheckStep
 	for _, seq := range due {
 		err := x.scan(tx, `seq = ?`, []any{seq}, func(m mark) {
-			*x.find(seq) = m
+			marks, at, _ := x.place(seq)
+			(*marks)[at] = m
 			if i, found := slices.BinarySearch(x.open, seq); found && !m.state.open() {
 				x.open = slices.Delete(x.open, i, i+1)
 			}
@@ -223,13 +254,14 @@ func (x *Index) recheck(tx *store.Tx) error {
 	return nil
 }
 
-// find returns the mark of a row that has been read.
-func (x *Index) find(seq int64) *mark {
-	if i, found := slices.BinarySearchFunc(x.newer, seq, func(m mark, seq int64) int { return cmp.Compare(m.seq, seq) }); found {
-		return &x.newer[i]
+// place returns where the mark of a row is, or belongs.
+func (x *Index) place(seq int64) (marks *[]mark, at int, found bool) {
+	if len(x.older) == 0 || seq > x.older[0].seq {
+		at, found = slices.BinarySearchFunc(x.newer, seq, func(m mark, seq int64) int { return cmp.Compare(m.seq, seq) })
+		return &x.newer, at, found
 	}
-	i, _ := slices.BinarySearchFunc(x.older, seq, func(m mark, seq int64) int { return cmp.Compare(seq, m.seq) })
-	return &x.older[i]
+	at, found = slices.BinarySearchFunc(x.older, seq, func(m mark, seq int64) int { return cmp.Compare(seq, m.seq) })
+	return &x.older, at, found
 }
 
 // marks yields the rows of the sources that pick accepts, newest first.

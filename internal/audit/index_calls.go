@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -63,8 +64,6 @@ type CallPage struct {
 	// Total counts those on every page, and Next is 0 on the last.
 	Total int   `json:"total"`
 	Next  int64 `json:"next"`
-	// Integrations lists those that have any call within the scope.
-	Integrations []string `json:"integrations"`
 	// Partial means that some rows have not been read yet.
 	Partial bool `json:"partial"`
 }
@@ -75,16 +74,8 @@ func (x *Index) Calls(ctx context.Context, f CallFilter, limit int) (*CallPage, 
 	if err != nil {
 		return nil, err
 	}
-	page := &CallPage{Calls: []*Call{}, Integrations: []string{}}
-	pick := func(s source) bool {
-		if !f.Has(s.project, s.tenant) {
-			return false
-		}
-		if i, found := slices.BinarySearch(page.Integrations, s.integration); !found && s.integration != "" {
-			page.Integrations = slices.Insert(page.Integrations, i, s.integration)
-		}
-		return f.picksSource(s)
-	}
+	page := &CallPage{Calls: []*Call{}}
+	pick := func(s source) bool { return f.Has(s.project, s.tenant) && f.picksSource(s) }
 	whole, err := x.read(ctx, true, func(tx *store.Tx) error {
 		var seqs []int64
 		for m := range x.marks(pick) {
@@ -114,6 +105,35 @@ func (x *Index) Calls(ctx context.Context, f CallFilter, limit int) (*CallPage, 
 	slices.SortStableFunc(page.Calls, func(a, b *Call) int { return cmp.Compare(b.LastAt, a.LastAt) })
 	page.Partial = !whole
 	return page, err
+}
+
+// Choices are values that the calls within a scope have, in order.
+type Choices struct {
+	Integrations []string `json:"integrations"`
+	Tools        []string `json:"tools"`
+	Tenants      []string `json:"tenants"`
+	Rules        []string `json:"rules"`
+}
+
+// Choices returns up to limit of each kind, from the rows that have been read.
+func (x *Index) Choices(within Scope, limit int) Choices {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	values := func(of func(*source) string) []string {
+		found := map[string]bool{}
+		for i := 0; i < len(x.sources) && len(found) < limit; i++ {
+			if s := &x.sources[i]; of(s) != "" && within.Has(s.project, s.tenant) {
+				found[of(s)] = true
+			}
+		}
+		return append([]string{}, slices.Sorted(maps.Keys(found))...)
+	}
+	return Choices{
+		Integrations: values(func(s *source) string { return s.integration }),
+		Tools:        values(func(s *source) string { return s.tool }),
+		Tenants:      values(func(s *source) string { return s.tenant }),
+		Rules:        values(func(s *source) string { return s.policy }),
+	}
 }
 
 func (f *CallFilter) picksSource(s source) bool {

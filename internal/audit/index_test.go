@@ -204,3 +204,26 @@ func TestTrendsCountAndMeasure(t *testing.T) {
 		t.Errorf("%d succeeded, with percentiles %d and %d", p.Succeeded, p.P50MS, p.P95MS)
 	}
 }
+
+func TestIndexFindsARowThatIsCommittedAfterLaterOnes(t *testing.T) {
+	x := newIndexed(t)
+	add := func(seq int, outcome fault.Outcome) {
+		id := fmt.Sprint("call_", seq)
+		x.save(audit.Attempt{CallID: id, N: 1, Outcome: outcome})
+		x.exec(`UPDATE attempts SET seq = ? WHERE call_id = ?`, seq, id)
+	}
+	for _, seq := range []int{10, 30, 20, 60, 50, 40, 5} {
+		add(seq, fault.Unknown)
+		if seq > 10 {
+			x.all(audit.CallFilter{})
+		}
+	}
+	x.all(audit.CallFilter{})
+	x.exec(`UPDATE attempts SET outcome = 'failed' WHERE seq IN (5, 20, 40)`)
+	if got, want := x.all(audit.CallFilter{}), x.expected(audit.CallFilter{}); !slices.Equal(got, want) || len(got) != 7 {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if page := x.page(audit.CallFilter{Outcome: "failed"}, 0); page.Total != 3 {
+		t.Errorf("%d have failed", page.Total)
+	}
+}

@@ -11,12 +11,15 @@ import (
 // Period sums up the requests that began in a stretch of time. A call counts where its last one did,
 // or where it ended if it made none.
 type Period struct {
-	Start     store.Time `json:"start"`
-	Succeeded int        `json:"succeeded"`
-	Failed    int        `json:"failed"`
-	Unknown   int        `json:"unknown"`
-	Requests  int        `json:"requests"`
-	Retries   int        `json:"retries"`
+	Start store.Time `json:"start"`
+	// Calls also counts those that have no outcome yet. Unsent are those of the Failed that made no request.
+	Calls     int `json:"calls"`
+	Unsent    int `json:"unsent"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+	Unknown   int `json:"unknown"`
+	Requests  int `json:"requests"`
+	Retries   int `json:"retries"`
 	// Timed counts the requests that were sent and ended; the percentiles are of those.
 	Timed int   `json:"timed"`
 	P50MS int64 `json:"p50_ms"`
@@ -31,33 +34,35 @@ type Trend struct {
 	Periods []Period `json:"periods"`
 }
 
-// Trends returns n periods, of which the last is under way, for each integration
-// that made a request in them. partial means that some rows have not been read yet.
+// Trends sums up the time of n periods that ends now, for each integration that had a call or a request in it.
+// Periods begin at round times, so it gives one more, and the first and the last are short.
+// partial means that some rows have not been read yet.
 func (x *Index) Trends(ctx context.Context, s Scope, length time.Duration, n int) (trends map[string]*Trend, partial bool, err error) {
 	step := store.Time(length.Milliseconds())
-	start := (store.Now()/step - store.Time(n-1)) * step
+	since := store.Now() - step*store.Time(n)
+	start := since / step * step
 	trends = map[string]*Trend{}
 	whole, err := x.read(ctx, true, func(*store.Tx) error {
 		bySource := make([]*Trend, len(x.sources))
 		for m := range x.marks(func(from source) bool { return s.Has(from.project, from.tenant) }) {
-			if m.at < start {
+			if m.at < since {
 				continue
 			}
 			if bySource[m.source] == nil {
 				name := x.sources[m.source].integration
 				if trends[name] == nil {
-					trends[name] = &Trend{Periods: make([]Period, n)}
+					trends[name] = &Trend{Periods: make([]Period, n+1)}
 				}
 				bySource[m.source] = trends[name]
 			}
 			t := bySource[m.source]
 			t.Total.add(m)
-			t.Periods[min(int((m.at-start)/step), n-1)].add(m)
+			t.Periods[min(int((m.at-start)/step), n)].add(m)
 		}
 		return nil
 	})
 	for _, t := range trends {
-		t.Total.close(start)
+		t.Total.close(since)
 		for i := range t.Periods {
 			t.Periods[i].close(start + store.Time(i)*step)
 		}
@@ -69,12 +74,18 @@ func (p *Period) add(m *mark) {
 	if !m.unsent {
 		p.Requests++
 	}
+	if m.asked && m.state != notLast {
+		p.Calls++
+	}
 	switch {
 	case !m.asked:
 	case m.state == succeeded:
 		p.Succeeded++
 	case m.state == failed:
 		p.Failed++
+		if m.unsent {
+			p.Unsent++
+		}
 	case m.state == unknown:
 		p.Unknown++
 	}

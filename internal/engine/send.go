@@ -39,8 +39,13 @@ func (s *sender) send(ctx context.Context) (*Reply, *fault.Error) {
 	mayRefresh := s.Policy.On401 == "refresh_and_retry"
 	schedule := s.Policy.Schedule()
 	schedule.Retryable = func(error) bool { return true }
+	var waitEnds time.Time
 	schedule.OnRetry = func(e retry.Event) {
+		if s.row != nil {
+			s.row.WaitAsked = last.Asked
+		}
 		s.pause(ctx, e.Delay)
+		waitEnds = time.Now().Add(e.Delay)
 		s.Notify(api.Event{Type: "retry", Attempt: e.Attempt, MaxRetries: e.MaxRetries, Delay: e.Delay, Reason: last.Reason})
 	}
 	err := retry.Do(ctx, schedule, func(ctx context.Context) error {
@@ -70,6 +75,9 @@ func (s *sender) send(ctx context.Context) (*Reply, *fault.Error) {
 		}
 		return last.Err
 	})
+	if left := time.Until(waitEnds); left > 0 && s.row != nil { // the call ended during the wait
+		s.row.WaitMS = max(s.row.WaitMS-left.Milliseconds(), 0)
+	}
 	switch {
 	case err == nil:
 		answered.discard()

@@ -73,7 +73,7 @@ func (s *sender) limited() *throttle.Call {
 	return &throttle.Call{
 		Subject: throttle.Subject{Integration: s.Entry.Integration.Provider, Endpoint: s.Endpoint,
 			Account: s.credential.Account, Tenant: s.Request.Tenant},
-		ID: s.ID, Scope: scope, Requests: p.RateLimit.Requests, Per: p.RateLimit.Per.Duration(),
+		ID: s.ID, Project: s.Project, Scope: scope, Requests: p.RateLimit.Requests, Per: p.RateLimit.Per.Duration(),
 		Failures: p.Breaker.Failures, Cooldown: p.Breaker.Cooldown.Duration(),
 		Served: func(tx *store.Tx, since store.Time) (int, error) {
 			target, err := url.Parse(s.Target.URL)

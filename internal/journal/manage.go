@@ -54,12 +54,13 @@ func (j *Journal) Get(ctx context.Context, id string) (c *Call, r *payload.Reply
 
 // Resolve settles an unknown call; by says what did. A success waits, with data, for the next same call.
 func (j *Journal) Resolve(ctx context.Context, id string, outcome fault.Outcome, data []byte, by string) (*Call, error) {
-	return j.ResolveAs(ctx, id, outcome, data, by, "")
+	return j.ResolveAs(ctx, id, outcome, data, by, "", 0)
 }
 
-// ResolveAs is Resolve that records a person's name.
+// ResolveAs is Resolve that records a person's name. attempts, unless it is 0, is how many they knew of: what
+// they found at the provider says nothing of a later one.
 func (j *Journal) ResolveAs(
-	ctx context.Context, id string, outcome fault.Outcome, data []byte, by, name string,
+	ctx context.Context, id string, outcome fault.Outcome, data []byte, by, name string, attempts int,
 ) (c *Call, err error) {
 	err = j.db.Durable(ctx, nil, func(tx *store.Tx) error {
 		if c, err = get(tx, id); err != nil {
@@ -70,10 +71,14 @@ func (j *Journal) ResolveAs(
 		}
 		switch c.Outcome {
 		case fault.Unknown:
+			if attempts != 0 && attempts != c.Attempts {
+				e := fault.New(fault.Validation, "%s has had %d attempts by now, not %d", id, c.Attempts, attempts)
+				return fault.Hinted(e, "check with the provider again, since the latest may have taken effect")
+			}
 		case Running:
 			return fault.Hinted(fault.New(fault.Validation, "%s is still running", id), "wait for it to end")
 		default:
-			return fault.New(fault.Validation, "%s has already %s; only an unknown call can be resolved", id, c.Outcome)
+			return c.alreadySettled()
 		}
 		var result *payload.Reply
 		if outcome == fault.Succeeded {
@@ -91,6 +96,14 @@ func (j *Journal) ResolveAs(
 		return tx.Exec(`UPDATE attempts SET outcome = ? WHERE call_id = ? AND n = ?`, outcome, id, c.AuditRows)
 	})
 	return c, err
+}
+
+func (c *Call) alreadySettled() error {
+	by := ""
+	if c.SettledByName != "" {
+		by = ", as " + c.SettledByName + " has said"
+	}
+	return fault.New(fault.Validation, "%s has already %s%s; only an unknown call can be resolved", c.ID, c.Outcome, by)
 }
 
 func expireResults(tx *store.Tx) error {

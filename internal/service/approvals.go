@@ -72,6 +72,8 @@ func ShowApproval() Op[ID, *approval.Approval] {
 type Answer struct {
 	ID   string `json:"id"`
 	Note string `json:"note,omitempty"`
+	// IfStatus is the status that they saw. If it is set, the answer is refused once that has changed.
+	IfStatus approval.Status `json:"if_status,omitempty"`
 }
 
 // Approve is `approvals approve`.
@@ -86,7 +88,10 @@ func answer(
 	return newOp("POST /v1/approvals/{id}/"+verb,
 		func(ctx context.Context, v view, in Answer) (a *approval.Approval, err error) {
 			err = v.DB.Durable(ctx, nil, func(tx *store.Tx) error {
-				if _, err = v.approval(tx, in.ID); err == nil {
+				if a, err = v.approval(tx, in.ID); err == nil {
+					err = a.Expect(in.IfStatus)
+				}
+				if err == nil {
 					a, err = decide(tx, in.ID, v.caller.Who(), in.Note)
 				}
 				return err

@@ -124,7 +124,8 @@ func (v view) addKept(ctx context.Context, c *Call) {
 		if record.Cut {
 			c.KeptNote = "its body is too long to be kept whole"
 		}
-		if c.Attempts == 0 && record.Error != "" { // the audit has only what cannot quote the arguments
+		// The audit has only the last attempt's error, or what cannot quote the arguments.
+		if (c.Attempts == 0 || c.Digest == "") && record.Error != "" {
 			c.Error = record.Error
 		}
 	}
@@ -137,6 +138,8 @@ type Resolution struct {
 	ID      string        `json:"id"`
 	Outcome fault.Outcome `json:"outcome"`
 	Data    any           `json:"data,omitempty"`
+	// IfAttempts is the number of attempts that the person saw. If it is set, a call that has had more is not settled.
+	IfAttempts int `json:"if_attempts,omitempty"`
 }
 
 // ResolveCall is `calls resolve`.
@@ -154,7 +157,7 @@ func ResolveCall() Op[Resolution, *journal.Call] {
 		if _, _, err := v.call(ctx, r.ID); err != nil {
 			return nil, err
 		}
-		return journal.New(v.DB).ResolveAs(ctx, r.ID, r.Outcome, body, "user", v.caller.Who())
+		return journal.New(v.DB).ResolveAs(ctx, r.ID, r.Outcome, body, "user", v.caller.Who(), r.IfAttempts)
 	})
 }
 

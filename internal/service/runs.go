@@ -55,15 +55,29 @@ func ShowRun() Op[ID, *runstore.Timeline] {
 // A step in flight is waited for this long, which is less than a client waits for an answer.
 const cancelWait = 30 * time.Second
 
+// Cancellation names a run that is to end.
+type Cancellation struct {
+	ID string `json:"id"`
+	// IfState and IfSteps are its state and the number of its steps, as the person saw them. Each that is set
+	// must still hold.
+	IfState runstore.State `json:"if_state,omitempty"`
+	IfSteps int            `json:"if_steps,omitempty"`
+}
+
 // CancelRun is `runs cancel`. The run is still running if its step in flight is a long one, and ends after that.
-func CancelRun() Op[ID, *runstore.Timeline] {
-	return newOp("POST /v1/runs/{id}/cancel", func(ctx context.Context, v view, q ID) (*runstore.Timeline, error) {
-		t, err := ShowRun().run(ctx, v, q)
+func CancelRun() Op[Cancellation, *runstore.Timeline] {
+	const route = "POST /v1/runs/{id}/cancel"
+	return newOp(route, func(ctx context.Context, v view, q Cancellation) (*runstore.Timeline, error) {
+		t, err := ShowRun().run(ctx, v, ID{q.ID})
 		for until := time.Now().Add(cancelWait); err == nil; {
 			err = v.DB.Durable(ctx, nil, func(tx *store.Tx) error {
+				if err := runstore.Expect(tx, q.ID, q.IfState, q.IfSteps); err != nil {
+					return err
+				}
 				// Each time round, since the step in flight may have asked for approval meanwhile.
 				return cmp.Or(runstore.Cancel(tx, q.ID, v.caller.Who()), approval.Withdraw(tx, q.ID))
 			})
+			q.IfState, q.IfSteps = "", 0 // from here on, the changes are this answer's own
 			if err == nil {
 				t, err = runstore.Show(ctx, v.DB, q.ID)
 			}

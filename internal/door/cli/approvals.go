@@ -150,18 +150,23 @@ func (a *app) approveCommand() *cobra.Command {
 }
 
 func (a *app) decideCommand(verb, short string, decide service.Op[service.Answer, *approval.Approval]) *cobra.Command {
-	var note string
+	var answer service.Answer
 	cmd := &cobra.Command{
 		Use: verb + " <id>", Short: short, Args: cobra.ExactArgs(1),
 		Example: "  errand approvals " + verb + " " + exampleApproval + " --note 'checked with finance'",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := ask(a, cmd, nil, decide, service.Answer{ID: args[0], Note: note})
+			answer.ID = args[0]
+			r, err := ask(a, cmd, nil, decide, answer)
 			if err != nil {
 				return err
 			}
 			return a.printApproval(r)
 		},
 	}
-	cmd.Flags().StringVar(&note, "note", "", "`text` to keep with the answer; a denied caller is told it")
+	cmd.Flags().StringVar(&answer.Note, "note", "", "`text` to keep with the answer; a denied caller is told it")
+	if verb == "deny" { // only what is pending can be approved
+		cmd.Flags().StringVar((*string)(&answer.IfStatus), "if-status", "",
+			"refuse unless it still has the `status` that you saw: pending or approved")
+	}
 	return cmd
 }

@@ -130,6 +130,7 @@ That settles nothing.`,
 func (a *app) callsResolveCommand() *cobra.Command {
 	var failed, succeeded bool
 	var data string
+	var attempts int
 	cmd := &cobra.Command{
 		Use: "resolve <call_id> --failed|--succeeded", Short: "Say what became of a write whose outcome is unknown", Args: cobra.ExactArgs(1),
 		Long: `Say what became of a write whose outcome is unknown, once you have checked with the provider.
@@ -137,7 +138,7 @@ After --failed the same call is sent as a new one. After --succeeded it gets --d
 result, once, and is not sent.`,
 		Example: "  errand calls resolve call_06ekq3v8h4m2rt9s1c0g5ab7 --succeeded --data '{\"id\":7}'",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r := service.Resolution{ID: args[0], Outcome: fault.Failed}
+			r := service.Resolution{ID: args[0], Outcome: fault.Failed, IfAttempts: attempts}
 			switch hasData := cmd.Flags().Changed("data"); {
 			case failed == succeeded:
 				return fault.New(fault.Validation, "give one of --failed and --succeeded")
@@ -173,5 +174,6 @@ result, once, and is not sent.`,
 	cmd.Flags().BoolVar(&failed, "failed", false, "it had no effect")
 	cmd.Flags().BoolVar(&succeeded, "succeeded", false, "it took effect")
 	cmd.Flags().StringVar(&data, "data", "", "its result, as `JSON`, @file or -")
+	cmd.Flags().IntVar(&attempts, "if-attempts", 0, "refuse unless it still has the `number` of attempts that you saw")
 	return cmd
 }

@@ -57,19 +57,30 @@ func (a *app) runsListCommand() *cobra.Command {
 }
 
 func (a *app) runsShowCommand() *cobra.Command {
-	return a.timelineCommand("show", "Show one run, its steps, and what it needs", service.ShowRun())
+	return timelineCommand(a, "show", "Show one run, its steps, and what it needs", service.ShowRun(),
+		func(id string) service.ID { return service.ID{ID: id} })
 }
 
 func (a *app) runsCancelCommand() *cobra.Command {
-	return a.timelineCommand("cancel", "End a run after the step in flight; nothing is undone", service.CancelRun())
+	var seen service.Cancellation
+	cmd := timelineCommand(a, "cancel", "End a run after the step in flight; nothing is undone", service.CancelRun(),
+		func(id string) service.Cancellation {
+			seen.ID = id
+			return seen
+		})
+	cmd.Flags().StringVar((*string)(&seen.IfState), "if-state", "", "refuse unless it still has the `state` that you saw")
+	cmd.Flags().IntVar(&seen.IfSteps, "if-steps", 0, "refuse unless it still has the `number` of steps that you saw")
+	return cmd
 }
 
-func (a *app) timelineCommand(verb, short string, op service.Op[service.ID, *runstore.Timeline]) *cobra.Command {
+func timelineCommand[In any](
+	a *app, verb, short string, op service.Op[In, *runstore.Timeline], input func(id string) In,
+) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " <run_id>", Short: short, Args: needs(1, 1, "the id of one run"),
 		Example: "  errand runs " + verb + " run_06ekq3v8h4m2rt9s1c0g5ab7",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := ask(a, cmd, nil, op, service.ID{ID: args[0]})
+			r, err := ask(a, cmd, nil, op, input(args[0]))
 			if err != nil {
 				return err
 			} else if a.json {

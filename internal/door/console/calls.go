@@ -29,10 +29,14 @@ func (c *Console) listCalls(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.calls(r, audit.CallFilter{
+	page, err := c.calls(r, audit.CallFilter{
 		Integration: r.FormValue("integration"), Outcome: r.FormValue("outcome"), Text: strings.TrimSpace(r.FormValue("q")),
 		Retried: r.FormValue("retried") != "", Before: before,
 	}, pageSize)
+	return struct {
+		*audit.CallPage
+		audit.Choices
+	}{page, c.index.Choices(r.scope, 500)}, err
 }
 
 type callDetail struct {

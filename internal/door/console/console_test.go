@@ -204,7 +204,7 @@ func TestCallsArePagedAndShownWithTheirSupport(t *testing.T) {
 	if err := json.Unmarshal(s.ask("calls", "", 200, `"total":51`, "!"+first), &page); err != nil {
 		t.Fatal(err)
 	}
-	s.ask(fmt.Sprint("calls?before=", page.Next), "", 200, first, `"next":0`, "!orders.get")
+	s.ask(fmt.Sprint("calls?before=", page.Next), "", 200, first, `"next":0`, `!"tool":"shop.orders.get"`)
 	s.ask("calls?q=ORDERS.Create&integration=shop", "", 200, `"total":1`, first)
 	s.ask("calls?integration=other", "", 200, `"total":0`)
 }

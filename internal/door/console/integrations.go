@@ -54,7 +54,8 @@ func (c *Console) integrations(r request) (any, error) {
 	for _, name := range slices.Compact(names) {
 		i := integration{Name: name, Trend: trends[name], Limits: []*throttle.Status{}}
 		for _, l := range limits {
-			if l.Integration == name && r.scope.Has(r.scope.Project, l.Tenant) { // limits belong to no project
+			if l.Integration == name && r.scope.Has(r.scope.Project, l.Tenant) &&
+				(r.scope.Project == "" || l.Concerns(r.scope.Project)) {
 				i.Limits = append(i.Limits, l)
 			}
 		}

@@ -389,7 +389,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, required: [outcome], properties: {outcome: {enum: [succeeded, failed]}, data: {}}}
+            schema: {type: object, required: [outcome], properties: {outcome: {enum: [succeeded, failed]}, data: {}, if_attempts: {type: integer, description: Refuse unless it still has this many attempts.}}}
       responses:
         "200":
           description: The answer.
@@ -434,6 +434,10 @@ paths:
       x-role: approver
       parameters:
         - {$ref: "#/components/parameters/id"}
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {if_state: {type: string, description: Refuse unless it still has this state.}, if_steps: {type: integer, description: Refuse unless it still has this many steps.}}}
       responses:
         "200":
           description: The answer.
@@ -784,7 +788,7 @@ components:
       properties: {name: {type: string}, args: {type: object}, mode: {type: string}, only: {type: array, items: {type: string}}, files: {type: string}}
     Answer:
       type: object
-      properties: {note: {type: string}}
+      properties: {note: {type: string}, if_status: {enum: [pending, approved], description: Refuse unless it still has this status.}}
     Write:
       type: object
       properties: {call_id: {type: string}, outcome: {enum: [succeeded, failed, unknown, running]}, tenant: {type: string}, tool: {type: string}, pending: {type: boolean}, started_at: {type: string, format: date-time}, data: {}, request: {$ref: "#/components/schemas/Preview"}, reply: {type: object}, kept_note: {type: string}, requested_by: {type: string}, settled_by_name: {type: string}}

@@ -19,6 +19,8 @@ type state struct {
 	Paces   map[string]*pace   `json:"paces"`   // by Call.Scope
 	Windows map[string]*window `json:"windows"` // by scope and stated limit
 	Breaker breaker            `json:"breaker"`
+	// Projects are those whose calls have met it. Others may know another endpoint or account by the same name.
+	Projects []string `json:"projects,omitempty"`
 }
 
 // Subject says whose state it is. It holds no secret.

@@ -22,6 +22,13 @@ type Status struct {
 	Breaker   string     `json:"breaker"`
 	Faults    int        `json:"faults"`
 	OpenUntil store.Time `json:"open_until,omitzero"`
+
+	projects []string
+}
+
+// Concerns reports whether a project's calls have met this limit. One that an earlier release stored may concern any.
+func (s *Status) Concerns(project string) bool {
+	return len(s.projects) == 0 || slices.Contains(s.projects, project)
 }
 
 // Stated is the use of a stated limit.
@@ -47,7 +54,8 @@ func (s *state) statuses(now time.Time) (all []*Status) {
 	byScope := map[string]*Status{}
 	of := func(scope string) *Status {
 		if byScope[scope] == nil {
-			byScope[scope] = &Status{Subject: s.Subject, Tool: scope, Breaker: "closed", Faults: s.Breaker.Faults}
+			byScope[scope] = &Status{Subject: s.Subject, Tool: scope, Breaker: "closed", Faults: s.Breaker.Faults,
+				projects: s.Projects}
 		}
 		return byScope[scope]
 	}

@@ -2,7 +2,9 @@ package throttle
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/errand/errand/internal/fault"
@@ -13,7 +15,7 @@ import (
 // Call is a caller that wants to send a request.
 type Call struct {
 	Subject
-	ID string
+	ID, Project string
 	// Scope is the tool, where the provider limits each on its own; else "".
 	Scope string
 	// Requests in Per is the stated limit; 0 is none.
@@ -147,7 +149,9 @@ func (c *Call) ask(ctx context.Context, db *store.DB) (o offer, err error) {
 	}
 	limited, cancel := c.limitStore(ctx)
 	defer cancel()
+	var listed bool
 	err = c.change(limited, db, func(tx *store.Tx, s *state, now time.Time) (changed bool, err error) {
+		listed = slices.Contains(s.Projects, c.Project)
 		if o, err = c.plan(tx, s, now); err != nil {
 			return false, err
 		}
@@ -155,8 +159,11 @@ func (c *Call) ask(ctx context.Context, db *store.DB) (o offer, err error) {
 		if deadline, ok := ctx.Deadline(); ok && o.at.After(now) && !o.local.Before(deadline) && !o.probing {
 			return false, refuse(&Refusal{Wait: o.at.Sub(now), Why: o.why})
 		}
-		return o.turn != nil, nil
+		return o.turn != nil || !listed, nil
 	})
+	if _, refused := errors.AsType[*Refusal](err); refused && !listed { // the refusal has undone its transaction
+		_ = c.change(limited, db, func(*store.Tx, *state, time.Time) (bool, error) { return true, nil })
+	}
 	return o, err
 }
 
@@ -214,6 +221,9 @@ func (c *Call) change(ctx context.Context, db *store.DB, fn func(*store.Tx, *sta
 		}
 		if changed, err := fn(tx, s, now); err != nil || !changed {
 			return err
+		}
+		if !slices.Contains(s.Projects, c.Project) {
+			s.Projects = append(s.Projects, c.Project)
 		}
 		return s.save(tx, now)
 	})

@@ -147,12 +147,8 @@ func decide(tx *store.Tx, id string, answer Status, by, note string) (*Approval,
 	switch {
 	case err != nil:
 		return nil, err
-	case a.Status == Expired:
-		return nil, fault.Hinted(fault.New(fault.Validation, "%s expired at %s", id, a.ExpiresAt), "make the call again to ask anew")
-	case a.Status == Used:
-		return nil, fault.New(fault.Validation, "%s was approved by %s and has been used, by %s", id, a.DecidedBy, a.CallID)
-	case a.Status == Denied, a.Status == answer:
-		return nil, fault.New(fault.Validation, "%s was already %s by %s at %s", id, a.Status, a.DecidedBy, a.DecidedAt)
+	case a.Status != Pending && a.Status != Approved, a.Status == answer:
+		return nil, a.refuseAnswer()
 	}
 	lifetime, status := time.Duration(a.lifetimeMS)*time.Millisecond, audit.Approved
 	if answer == Denied {
@@ -172,6 +168,32 @@ func decide(tx *store.Tx, id string, answer Status, by, note string) (*Approval,
 		return nil, err
 	}
 	return a, a.audit(tx, status, note)
+}
+
+// Expect refuses an answer that was given on another status than a has now. "" stands for any.
+func (a *Approval) Expect(seen Status) error {
+	switch {
+	case seen != "" && seen != Pending && seen != Approved:
+		return fault.New(fault.Validation, "an answer is given on the status pending or approved, not %q", seen)
+	case seen != "" && seen != a.Status:
+		return a.refuseAnswer()
+	}
+	return nil
+}
+
+// refuseAnswer says how a stands, to whoever has answered too late.
+func (a *Approval) refuseAnswer() error {
+	switch a.Status {
+	case Pending:
+		return fault.New(fault.Validation, "%s is still pending", a.ID)
+	case Expired:
+		e := fault.New(fault.Validation, "%s expired at %s", a.ID, a.ExpiresAt)
+		return fault.Hinted(e, "make the call again to ask anew")
+	case Used:
+		return fault.New(fault.Validation, "%s was already approved by %s and has been used, by %s",
+			a.ID, a.DecidedBy, a.CallID)
+	}
+	return fault.New(fault.Validation, "%s was already %s by %s at %s", a.ID, a.Status, a.DecidedBy, a.DecidedAt)
 }
 
 func (a *Approval) audit(tx *store.Tx, status, message string) error {

@@ -30,6 +30,30 @@ func Cancel(tx *store.Tx, id, by string) error {
 	return errors.Join(interruptSteps(tx, id), r.Stop(tx, Cancelled, nil, r.CancelledError()))
 }
 
+// Expect refuses an answer that was given on another state, or another number of steps, than a run has now.
+// "" and 0 stand for any.
+func Expect(tx *store.Tx, id string, state State, steps int) error {
+	if state == "" && steps == 0 {
+		return nil
+	}
+	r, err := Get(tx, id)
+	if err != nil {
+		return err
+	}
+	made, err := Steps(tx, id)
+	switch {
+	case err != nil:
+		return err
+	case state != "" && state != r.State && r.State == Cancelled:
+		return fault.New(fault.Validation, "%s was already cancelled by %s", id, r.CancelledBy)
+	case state != "" && state != r.State:
+		return fault.New(fault.Validation, "the state of %s is now %s, not %s", id, r.State, state)
+	case steps != 0 && steps != len(made):
+		return fault.New(fault.Validation, "%s has come to step %d by now, not %d", id, len(made), steps)
+	}
+	return nil
+}
+
 // CheckCancelled returns the error that halts a run which somebody has cancelled, or nil.
 func CheckCancelled(tx *store.Tx, id string) error {
 	r := Run{ID: id}
