@@ -21,7 +21,7 @@ func (c *Connection) brokenBy() string {
 	switch {
 	case c.Dead, !c.Token.Usable() && c.Failure != nil && c.Failure.Category == fault.Auth:
 		return "grant_refused"
-	case !c.Token.Usable() && !c.renewable():
+	case !c.Token.Usable() && !c.renewable() && !c.tokenless():
 		return "expired"
 	case !c.Refused.IsZero():
 		return "credential_refused"
@@ -70,7 +70,7 @@ func (r *Resolver) setRefused(ctx context.Context, n Need, s *source, at time.Ti
 	if stored == nil {
 		return err
 	}
-	rec := &record{stored.Owner, slices.Clone(stored.Connections)}
+	rec := &record{Owner: stored.Owner, Connections: slices.Clone(stored.Connections)}
 	c := rec.find(n)
 	if !s.connection.same(c) { // the reply was to a credential that has been replaced since
 		return nil

@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/errand/errand/internal/auth/keys"
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
@@ -29,24 +30,32 @@ type Offer struct {
 	ClientID     string                   `json:"client_id"`
 	ClientSecret redact.Sealed            `json:"client_secret"`
 	Also         map[string]redact.Sealed `json:"also"`
+	// Key mints or signs, and Certificate is a client certificate. keys.FromJSON reads them.
+	Key         keys.Key `json:"-"`
+	Certificate keys.Key `json:"-"`
 }
 
 // ParseOffer reads a bare key or a JSON object. No error quotes any of it.
 func ParseOffer(data []byte) (o Offer, err error) {
 	text, err := doc.Text(data)
 	text = bytes.TrimSpace(text)
+	o.Key, o.Certificate = keys.FromJSON(text)
 	switch {
 	case err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return o, fault.New(fault.Validation, "the credential is not UTF-8 text")
 	case len(text) > MaxSecret:
 		return o, fault.New(fault.Validation, "the credential is larger than the limit of %d KiB", MaxSecret>>10)
+	case !bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte("-----BEGIN CERTIFICATE")):
+		o.Certificate = certificateIn(string(text))
+	case !bytes.HasPrefix(text, []byte("{")) && keys.IsPEM(string(text)):
+		o.Key = keys.Key{keys.PrivateKey: redact.Sealed(text)}
 	case !bytes.HasPrefix(text, []byte("{")):
 		// Windows's `echo "key"` passes the quotes on.
 		if n := len(text); n > 1 && text[0] == text[n-1] && (text[0] == '"' || text[0] == '\'') {
 			text = text[1 : n-1]
 		}
 		o.AccessToken = redact.Sealed(text)
-	case json.Unmarshal(oauth.UserToken(text), &o) != nil || o.AccessToken+o.RefreshToken+o.ClientSecret == "":
+	case json.Unmarshal(oauth.UserToken(text), &o) != nil || o.Empty():
 		return o, fault.Hinted(fault.New(fault.Validation, "the credential starts like JSON, but is not an object with access_token, refresh_token or client_secret as a string"),
 			`give the bare key, or {"access_token":"…","refresh_token":"…","expires_in":3600,"client_secret":"…"}`)
 	}
@@ -57,6 +66,11 @@ func ParseOffer(data []byte) (o Offer, err error) {
 		return o, fault.Hinted(fault.New(fault.Validation, "the credential holds a line break or another control character"), "give the key alone, on one line")
 	}
 	return o, nil
+}
+
+// Empty reports whether the offer holds no secret.
+func (o *Offer) Empty() bool {
+	return !o.HasToken() && o.ClientSecret == "" && len(o.Key)+len(o.Certificate) == 0
 }
 
 // HasToken reports whether the offer can be stored as it is, with no flow.
@@ -94,6 +108,13 @@ func (t *Target) Obtain(ctx context.Context, x *oauth.Exchange, o Offer, consent
 			return nil, fault.New(fault.Validation, `"also" has a key that is not the first variable of any auth.also of %s`, t.Name)
 		}
 	}
+	if x, err = t.certify(c, x, o); err != nil {
+		return nil, err
+	}
+	onlyCertificate := len(o.Certificate) > 0 && o.AccessToken+o.ClientSecret == ""
+	if len(o.Key) > 0 || a.Keyed() && !onlyCertificate {
+		return c, t.takeKey(ctx, c, x, o)
+	}
 	if consent.Flow != "" || o.RefreshToken != "" {
 		if err := t.CheckFlow(consent.Flow); err != nil {
 			return nil, err
@@ -122,23 +143,31 @@ func (t *Target) Obtain(ctx context.Context, x *oauth.Exchange, o Offer, consent
 // CheckFlow checks the addresses that a flow needs; "" is a refresh alone.
 func (t *Target) CheckFlow(flow string) error {
 	a := t.Parts()[0]
-	needs := map[string][2]string{FlowCode: {"authorization_url", a.AuthorizationURL}, FlowDevice: {"device_url", a.DeviceURL}}
-	for _, field := range [][2]string{{"token_url", a.TokenURL}, needs[flow]} {
-		u, err := url.Parse(field[1])
-		problem := ""
-		switch {
-		case field[0] == "":
-		case field[1] == "":
-			problem = "is not set"
-		case err != nil || u.Hostname() == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(field[1], "{}"):
-			problem = "is not a URL of the form https://host/path"
-		case u.Scheme == "http" && !project.Loopback(u.Host) && !t.Integration.AllowHTTP:
-			problem = "is plain HTTP to another machine"
-		}
-		if problem != "" {
-			return fault.Hinted(fault.New(fault.Config, "auth.%s of %s %s", field[0], t.Integration.Key, problem),
-				"set it in manifest.json, from the provider's OAuth documentation")
-		}
+	err := t.checkAddress("token_url", a.TokenURL)
+	switch flow {
+	case FlowCode:
+		return cmp.Or(err, t.checkAddress("authorization_url", a.AuthorizationURL))
+	case FlowDevice:
+		return cmp.Or(err, t.checkAddress("device_url", a.DeviceURL))
 	}
-	return nil
+	return err
+}
+
+// checkAddress checks a setting that names where a secret is sent.
+func (t *Target) checkAddress(setting, address string) error {
+	u, err := url.Parse(address)
+	var problem string
+	switch {
+	case address == "":
+		problem = "is not set"
+	case err != nil || u.Hostname() == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" ||
+		strings.ContainsAny(address, "{}"):
+		problem = "is not a URL of the form https://host/path"
+	case u.Scheme == "http" && !project.Loopback(u.Host) && !t.Integration.AllowHTTP:
+		problem = "is plain HTTP to another machine"
+	default:
+		return nil
+	}
+	return fault.Hinted(fault.New(fault.Config, "auth.%s of %s %s", setting, t.Integration.Key, problem),
+		"set it in manifest.json, from the provider's OAuth documentation")
 }

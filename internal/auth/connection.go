@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand/errand/internal/auth/keys"
+	"github.com/errand/errand/internal/auth/mint"
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/auth/vault"
 	"github.com/errand/errand/internal/catalog/tool"
@@ -65,6 +67,8 @@ func word(text string) string {
 type record struct {
 	Owner
 	Connections []Connection `json:"connections"`
+	// Minted is set alone, in a record that has no owner.
+	Minted *minted `json:"minted,omitempty"`
 }
 
 // Connection is a stored credential, and where it may go.
@@ -82,6 +86,10 @@ type Connection struct {
 	// Client is nil for a plain key. Flow is empty for tokens that were pasted.
 	Client *oauth.Client `json:"client,omitempty"`
 	Flow   string        `json:"flow,omitempty"`
+	// Key signs requests or, with Grant, mints Token. Certificate is shown in each TLS handshake.
+	Key         keys.Key    `json:"key,omitempty"`
+	Grant       *mint.Grant `json:"grant,omitempty"`
+	Certificate keys.Key    `json:"certificate,omitempty"`
 
 	// Account outlives refreshes. A plain key has none, and is known by its fingerprint.
 	Account  string    `json:"account,omitempty"`
@@ -107,13 +115,29 @@ func (c *Connection) secret(a *tool.Auth, main bool) redact.Secret {
 // secrets returns what the provider knows, and so could echo, although a call does not send it.
 func (c *Connection) secrets() []redact.Secret {
 	if c.Client == nil {
-		return nil
+		return c.Key.Secrets()
 	}
 	return append(c.Client.Secrets(), redact.Secret(c.Token.Refresh))
 }
 
 func (c *Connection) renewable() bool {
-	return c.Client != nil && (c.Flow == FlowClient || c.Token.Refresh != "")
+	return c.repeatable() || c.Client != nil && c.Token.Refresh != ""
+}
+
+// tokenless reports whether c only signs, or has only a certificate.
+func (c *Connection) tokenless() bool {
+	return c.Token.Access == "" && !c.renewable() && len(c.Key)+len(c.Certificate) > 0
+}
+
+// repeatable reports whether c gets a token without spending anything.
+func (c *Connection) repeatable() bool { return c.Grant != nil || c.Flow == FlowClient }
+
+// another gets a token for a connection that is repeatable.
+func (c *Connection) another(ctx context.Context, x *oauth.Exchange) (oauth.Token, error) {
+	if c.Grant != nil {
+		return c.Grant.Mint(ctx, x, c.Key)
+	}
+	return x.ClientCredentials(ctx, c.Client)
 }
 
 // same reports whether other holds the token of the very same exchange.
@@ -183,6 +207,8 @@ func (r *Resolver) Connect(ctx context.Context, o Owner, c *Connection) error {
 	switch {
 	case c.Flow == FlowClient: // the same client is the same caller, however often it is connected
 		c.Account = "conn_" + vault.Name(c.Client.TokenURL, c.Client.ID, fmt.Sprint(c.Client.Params))[:12]
+	case c.Grant != nil:
+		c.Account = c.Grant.Account(c.Key)
 	case c.renewable():
 		c.Account = "conn_" + strings.ToLower(rand.Text()[:16])
 	}
@@ -195,7 +221,7 @@ func (r *Resolver) Connect(ctx context.Context, o Owner, c *Connection) error {
 	if err != nil && !errors.Is(err, vault.ErrDamaged) {
 		return err
 	}
-	rec := &record{o, []Connection{*c}}
+	rec := &record{Owner: o, Connections: []Connection{*c}}
 	var gone []Connection
 	for _, earlier := range cmp.Or(old, &record{}).Connections {
 		if rest, left := earlier.replacedBy(c); left {

@@ -6,9 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/auth/clientcert"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/request"
 	"github.com/errand/errand/internal/text/redact"
@@ -28,6 +30,9 @@ type Credential struct {
 	from []*source
 	// advice says how to replace it or, if there is none, how to supply one.
 	advice string
+	// sign and identity are nil unless it signs requests, or has a client certificate.
+	sign     func(*http.Request) error
+	identity *clientcert.Identity
 }
 
 // Advice says what to do when the provider refuses the call as unauthorised.
@@ -57,7 +62,14 @@ func (c *Credential) Extras() []request.Extra {
 // Apply returns one attempt's request with the credential in it. It is called for
 // every attempt, so a credential that signs a request can sign each anew.
 func (c *Credential) Apply(call *request.Call, endpoint string, more ...request.Extra) (*request.Wire, error) {
-	return call.Encode(endpoint, append(c.Extras(), more...)...)
+	wire, err := call.Encode(endpoint, append(c.Extras(), more...)...)
+	if err != nil {
+		return nil, err
+	}
+	if wire.Sign = c.sign; c.identity != nil {
+		wire.Transport = c.identity.Transport
+	}
+	return wire, nil
 }
 
 // Secrets returns every text that must not be shown.
@@ -107,7 +119,7 @@ func (c *Credential) addGiven(place request.Extra, value string) {
 // password, and long enough that two keys do not meet.
 func (c *Credential) fingerprint() string {
 	if len(c.parts) == 0 {
-		return ""
+		return cmp.Or(c.identity, &clientcert.Identity{}).Account
 	}
 	sum := sha256.Sum256([]byte("errand account\x00" + string(c.parts[0].value)))
 	return "key_" + hex.EncodeToString(sum[:6])

@@ -37,7 +37,7 @@ func (r *Resolver) current(ctx context.Context, n Need, x *oauth.Exchange, s *so
 		e := fault.New(fault.Auth, "%s has just been disconnected", n.Name)
 		return nil, s.owner.offerConnect(fault.Hinted(e, "run `%s`", s.owner.command("connect")))
 	}
-	rec := &record{stored.Owner, slices.Clone(stored.Connections)}
+	rec := &record{Owner: stored.Owner, Connections: slices.Clone(stored.Connections)}
 	c := rec.find(n)
 	wasBroken := c.state() == Broken
 	defer func() {
@@ -72,8 +72,8 @@ func (r *Resolver) renew(ctx context.Context, x *oauth.Exchange, rec *record, c 
 	var token oauth.Token
 	var err error
 	doubted := c.Doubt
-	if c.Flow == FlowClient {
-		token, err = x.ClientCredentials(limited, c.Client)
+	if c.repeatable() {
+		token, err = c.another(limited, x)
 	} else {
 		// A kill leaves this mark, and a store that cannot be written fails before the token is spent.
 		c.Doubt = true
@@ -85,15 +85,15 @@ func (r *Resolver) renew(ctx context.Context, x *oauth.Exchange, rec *record, c 
 	if err == nil {
 		c.Token, c.Obtained, c.Doubt, c.Failure, c.Failed = token, time.Now(), false, nil, time.Time{}
 		c.Refused = time.Time{}
-		if c.Flow == FlowClient {
+		if c.repeatable() {
 			return c, save()
 		}
 		// The old refresh token may be spent, so the new one waits for the store even after an interrupt.
 		return c, r.vault.Put(context.WithoutCancel(ctx), rec.record(), rec)
 	}
 	failure, answered := errors.AsType[*oauth.Failure](err)
-	c.Doubt = doubted || answered && failure.Doubt && c.Flow != FlowClient
-	c.Dead = answered && failure.Dead() && c.Flow != FlowClient
+	c.Doubt = doubted || answered && failure.Doubt && !c.repeatable()
+	c.Dead = answered && failure.Dead() && !c.repeatable()
 	if answered && (ctx.Err() == nil || c.Dead) {
 		c.Failure, c.Failed = fault.From(err, fault.Auth), time.Now()
 	}

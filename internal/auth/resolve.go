@@ -8,7 +8,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/errand/errand/internal/auth/clientcert"
 	"github.com/errand/errand/internal/auth/dotenv"
+	"github.com/errand/errand/internal/auth/keys"
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/auth/vault"
 	"github.com/errand/errand/internal/catalog/tool"
@@ -32,6 +34,8 @@ type Need struct {
 	Mode, Endpoint string
 	// BaseURL is that of the tenant's Site for Integration, which is its key in the manifest.
 	Integration, BaseURL string
+	// Entry says where a key may be sent for a token. It may be nil.
+	Entry *project.Integration
 }
 
 func (n Need) optional() bool { return n.Optional || n.Auth == nil }
@@ -50,6 +54,8 @@ type Resolver struct {
 	vault   *vault.Vault[record]
 	dotenv  *project.File[dotenv.File]
 	helpers helpers
+
+	certificates clientcert.Pool
 }
 
 // New returns the resolver for the project at root, with its credentials
@@ -92,7 +98,7 @@ func (r *Resolver) Replace(ctx context.Context, n Need, x *oauth.Exchange, refus
 func (r *Resolver) Distrust(refused *Credential) {
 	for _, s := range refused.from {
 		if s.kind == FromCommand {
-			r.helpers.forget(s.auth.Command, s.secret)
+			r.helpers.forget(s.auth.Command, s.printed)
 		}
 	}
 }
@@ -100,8 +106,8 @@ func (r *Resolver) Distrust(refused *Credential) {
 func (r *Resolver) resolve(ctx context.Context, n Need, x *oauth.Exchange, refused *Credential) (*Credential, error) {
 	c := Given(n)
 	// Every part is found before any is fetched, so that a call that cannot go spends no token.
-	for i, a := range placements(n.Auth) {
-		if place, _ := placeOf(a); c.has(place) {
+	for i, a := range wanted(n.Auth) {
+		if c.hasGiven(a) {
 			continue
 		}
 		s, missing, err := r.first(ctx, n, a, i == 0 && !a.Apart)
@@ -116,11 +122,20 @@ func (r *Resolver) resolve(ctx context.Context, n Need, x *oauth.Exchange, refus
 			c.advice = "no credential was sent: " + missing.Message + "; " + missing.Hint
 		}
 	}
+	x, err := r.present(c, x)
+	if err != nil {
+		return nil, err
+	}
 	for i, s := range c.from {
-		if err := r.fetch(ctx, n, x, s, refused); err != nil {
+		if err := r.fetch(ctx, n, x, s, c, refused); err != nil {
 			return nil, err
 		}
-		c.add(s.auth, s.secret)
+		if s.auth.Type != tool.AuthSigV4 {
+			c.add(s.auth, s.secret)
+		} else if err := c.addSigner(n, s); err != nil {
+			return nil, err
+		}
+		c.secrets = append(c.secrets, s.key.Secrets()...)
 		if s.connection != nil {
 			c.secrets = append(c.secrets, s.connection.secrets()...)
 		}
@@ -135,14 +150,23 @@ func (r *Resolver) resolve(ctx context.Context, n Need, x *oauth.Exchange, refus
 }
 
 // fetch does what a source needs to give its secret: a helper is run, and a token renewed.
-func (r *Resolver) fetch(ctx context.Context, n Need, x *oauth.Exchange, s *source, refused *Credential) (err error) {
-	switch {
-	case s.kind == FromCommand:
-		s.secret, err = r.helpers.get(ctx, r.root, s.auth, r.WebhookVariable())
-	case s.kind == FromStore && s.main:
-		if s.connection, err = r.current(ctx, n, x, s, s.connection.same(refused.connection())); err == nil {
-			s.secret = s.connection.secret(s.auth, true)
+func (r *Resolver) fetch(ctx context.Context, n Need, x *oauth.Exchange, s *source, c, refused *Credential) (err error) {
+	if s.kind == FromCommand {
+		s.printed, err = r.helpers.get(ctx, r.root, s.auth, r.WebhookVariable())
+		if s.secret = s.printed; err == nil && s.auth.Keyed() {
+			s.key, err = s.keyFrom(s.printed)
 		}
+	}
+	switch {
+	case err != nil, s.auth.Type == tool.AuthSigV4:
+		return err
+	case s.kind == FromStore && s.main:
+		s.connection, err = r.current(ctx, n, x, s, s.connection.same(refused.connection()))
+	case s.auth.Keyed():
+		s.connection, err = r.mintedBy(ctx, n, x, s, c, refused)
+	}
+	if err == nil && s.main && s.connection != nil {
+		s.secret = s.connection.secret(s.auth, true)
 	}
 	if err == nil && strings.ContainsFunc(string(s.secret), unicode.IsControl) {
 		err = fault.Hinted(fault.New(fault.Auth, "%s holds a line break or another control character", s), "set it to the key alone")
@@ -182,6 +206,12 @@ func Given(n Need) *Credential {
 	return c
 }
 
+// hasGiven reports whether the call's arguments have a value at a's place.
+func (c *Credential) hasGiven(a *tool.Auth) bool {
+	place, _ := placeOf(a)
+	return a.Type != keys.TLS && c.has(place)
+}
+
 func (c *Credential) has(place request.Extra) bool {
 	return slices.ContainsFunc(c.parts, func(p part) bool { return p.in == place.In && strings.EqualFold(p.name, place.Name) })
 }
@@ -190,6 +220,9 @@ func (c *Credential) has(place request.Extra) bool {
 func Variables(provider string, a *tool.Auth) []string {
 	if a != nil && len(a.Env) > 0 {
 		return a.Env
+	}
+	if hasParts(a) {
+		return PartVariables(provider, a)
 	}
 	name := Prefix(provider)
 	if usual := slices.DeleteFunc([]string{name + "_API_KEY", name + "_TOKEN"}, tool.Reserved); len(usual) > 0 {

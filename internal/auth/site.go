@@ -46,8 +46,10 @@ func (rec *record) withSite(mode, integration string) *Connection {
 	return nil
 }
 
-func (o Owner) notConnected() *fault.Error {
-	return o.offerConnect(fault.Hinted(fault.New(fault.Auth, "the tenant %q has no credential for %s", o.Tenant, o.Name),
+func (o Owner) notConnected() *fault.Error { return o.lacks("credential") }
+
+func (o Owner) lacks(what string) *fault.Error {
+	return o.offerConnect(fault.Hinted(fault.New(fault.Auth, "the tenant %q has no %s for %s", o.Tenant, what, o.Name),
 		"run `%s`; a tenant uses no one else's", o.command("connect")))
 }
 

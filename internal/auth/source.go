@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/errand/errand/internal/auth/keys"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/redact"
@@ -29,7 +30,10 @@ type source struct {
 	main     bool
 	variable string
 	// secret is empty for a helper, until it has run.
-	secret     redact.Secret
+	secret redact.Secret
+	// printed is a helper's output, and key the parts of a credential that has several.
+	printed    redact.Secret
+	key        keys.Key
 	owner      Owner
 	connection *Connection
 }
@@ -73,6 +77,9 @@ func (s *search) finders() []finder {
 	if s.need.Tenant != "" {
 		return []finder{s.inStore}
 	}
+	if hasParts(s.auth) {
+		return []finder{s.partsInEnvironment, s.inStore, s.partsInDotenv, s.inCommand}
+	}
 	return []finder{s.inEnvironment, s.inStore, s.inDotenv, s.inCommand}
 }
 
@@ -111,11 +118,15 @@ func (s *search) missing() *fault.Error {
 	if s.need.Auth != nil && s.need.Auth.Apart {
 		return s.missingApart(connect)
 	}
-	if s.need.Tenant != "" {
-		return Owner{Tenant: s.need.Tenant, Name: s.need.Name}.notConnected()
+	what := "credential"
+	if s.auth.Type == keys.TLS {
+		what = "client certificate"
 	}
-	e := fault.Hinted(fault.New(fault.Auth, "there is no credential for %s", s.need.Name),
-		"set %s, or run `%s`", strings.Join(Variables(s.need.Name, s.auth), " or "), connect)
+	if s.need.Tenant != "" {
+		return Owner{Tenant: s.need.Tenant, Name: s.need.Name}.lacks(what)
+	}
+	e := fault.Hinted(fault.New(fault.Auth, "there is no %s for %s", what, s.need.Name),
+		"%s, or run `%s`", supplyHint(s.need.Name, s.auth), connect)
 	if s.auth.ProviderSlug != "" {
 		e.Message += ", and a connection made with Swytchcode does not carry over"
 		if s.auth.Type == tool.AuthOAuth2 && s.auth.TokenURL == "" {
@@ -168,8 +179,8 @@ func (s *search) inStore(ctx context.Context) (*source, error) {
 		s.passed = rec.elsewhere(s.need)
 		return nil, nil
 	}
-	found := s.found(FromStore, "", c.secret(s.auth, s.main))
-	if found.secret == "" && !s.main {
+	found := s.storedPart(c)
+	if found == nil {
 		return nil, nil
 	}
 	found.owner, found.connection = owner, c

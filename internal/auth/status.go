@@ -53,7 +53,7 @@ func (s *Status) describe(o Owner, c *Connection) {
 	s.Workspace, s.Mode, s.Origins = o.Workspace, c.Mode, c.Origins
 	s.BaseURL, s.State = c.BaseURL, c.state()
 	s.ExpiresAt, s.Refreshable = c.Token.ExpiresAt(), c.renewable() && !c.Dead
-	if c.Dead || !c.Token.Usable() && (!c.renewable() || c.Failure != nil && c.Failure.Category == fault.Auth) {
+	if c.Dead || !c.tokenless() && !c.Token.Usable() && (!c.renewable() || c.Failure != nil && c.Failure.Category == fault.Auth) {
 		s.fail(c.problem(o))
 	}
 }
@@ -66,8 +66,8 @@ func (r *Resolver) Status(ctx context.Context, n Need) *Status {
 	}
 	given := Given(n)
 	status.Detail = given.Source
-	for i, a := range placements(n.Auth) {
-		if place, _ := placeOf(a); given.has(place) {
+	for i, a := range wanted(n.Auth) {
+		if given.hasGiven(a) {
 			continue
 		}
 		s, won := &search{Resolver: r, need: n, auth: a, main: i == 0 && !a.Apart}, false

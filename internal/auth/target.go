@@ -110,6 +110,9 @@ func FindTarget(ctx context.Context, p *project.Project, c *catalog.Catalog, nam
 // Parts lists the secrets that a call needs, the main one first, with the OAuth endpoints of the target's mode.
 func (t *Target) Parts() []*tool.Auth {
 	parts := placements(t.Integration.Auth)
+	if a := t.Integration.Auth; parts == nil && a.TLS != nil { // it takes only a client certificate
+		parts = []*tool.Auth{a}
+	}
 	if len(parts) > 0 {
 		parts[0] = t.onSite(t.inMode(*parts[0]).At(t.Endpoint))
 	}

@@ -15,6 +15,17 @@ import (
 // and the bundle do not. An operation's own placement is used only while the
 // manifest's is the description's, or is left open, as Swytchcode's are.
 func (e *Entry) Placement() *tool.Auth {
+	placed, set := e.placement(), e.Integration.Auth
+	if set == nil || set.TLS == nil || placed.TLS != nil || placed.Type == tool.AuthNone && e.Tool.Server != "" {
+		return placed
+	}
+	// A server asks for a client certificate before it knows the operation.
+	with := *placed
+	with.TLS = set.TLS
+	return &with
+}
+
+func (e *Entry) placement() *tool.Auth {
 	set, own := e.Integration.Auth, e.Tool.Auth
 	switch {
 	case own == nil:
@@ -24,11 +35,14 @@ func (e *Entry) Placement() *tool.Auth {
 	case e.Integration.KeyUnplaced():
 	case set == nil || e.Auth == nil || !follows(set, e.Auth):
 		return set
+	case set.Keyed() && !own.Keyed(): // a key that signs is no other kind of secret
+		return own
 	case len(own.Also) > 0 || slices.ContainsFunc(set.Also, func(part tool.Auth) bool { return samePlace(&part, own) }):
 		return e.ownParts()
 	}
 	// One secret in another place is taken for the same secret.
 	placed := *set
+	placed.Region, placed.Service = cmp.Or(own.Region, set.Region), cmp.Or(own.Service, set.Service)
 	placed.Type, placed.In, placed.Name, placed.Prefix = own.Type, own.In, own.Name, own.Prefix
 	return &placed
 }

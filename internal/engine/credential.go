@@ -18,7 +18,7 @@ func (c *Call) need() auth.Need {
 	return auth.Need{
 		Name: c.Entry.Integration.Provider, Auth: c.Entry.Placement(), Optional: c.Entry.Tool.Public, Given: c.Args.Given,
 		Tenant: c.Request.Tenant, Mode: c.Entry.Mode, Endpoint: c.Endpoint,
-		Integration: c.Entry.Integration.Key, BaseURL: c.site.BaseURL,
+		Integration: c.Entry.Integration.Key, BaseURL: c.site.BaseURL, Entry: c.Entry.Integration,
 	}
 }
 

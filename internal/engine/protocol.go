@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/errand/errand/internal/auth/clientcert"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/request"
 )
@@ -46,6 +47,9 @@ func (a *Attempt) Keyed() bool { return a.key.Value != "" }
 
 // Credential returns the values that authenticate the request.
 func (a *Attempt) Credential() []request.Extra { return a.credential.Extras() }
+
+// Certificate returns the client certificate, or nil.
+func (a *Attempt) Certificate() *clientcert.Identity { return a.credential.Identity() }
 
 // Spool returns where to put the body of the latest request's reply.
 func (a *Attempt) Spool(r *Reply) *Spool { return a.NewSpool(r, a.requests) }

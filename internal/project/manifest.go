@@ -123,6 +123,8 @@ func (i *Integration) decode(ref string, v any) error {
 		return err
 	case !folderName(i.Version):
 		return fmt.Errorf("%s.version must name a folder in integrations/%s/%s, not %q", ref, i.Provider, i.Library, i.Version)
+	case i.Auth != nil && i.MCP != nil && i.Auth.Type == tool.AuthSigV4:
+		return fmt.Errorf("%s.auth.type cannot be aws_sigv4: errand does not sign requests to an MCP server", ref)
 	case i.Auth != nil:
 		return checkAuth(i.Auth, ref+".auth")
 	}
@@ -135,7 +137,9 @@ func folderName(s string) bool {
 
 func checkAuth(a *tool.Auth, at string) error {
 	err := cmp.Or(
-		oneOf(at+".type", a.Type, tool.AuthBearer, tool.AuthBasic, tool.AuthAPIKey, tool.AuthOAuth2, tool.AuthNone),
+		oneOf(at+".type", a.Type, tool.AuthBearer, tool.AuthBasic, tool.AuthAPIKey, tool.AuthOAuth2, tool.AuthLogin,
+			tool.AuthJWTBearer, tool.AuthGitHubApp, tool.AuthSigV4, tool.AuthNone),
+		checkKeyed(a, at),
 		oneOf(at+".in", cmp.Or(a.In, tool.InHeader), tool.InHeader, tool.InQuery, tool.InCookie, tool.InPath,
 			tool.InBody, tool.InEnv))
 	if err != nil {

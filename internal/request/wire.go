@@ -21,6 +21,10 @@ type Wire struct {
 	Method string
 	URL    *url.URL
 	Header http.Header
+	// Sign and Transport are the credential's, and may be nil. Sign is the last thing done to a request before it
+	// leaves. Neither is for a request that a redirect has taken to another origin.
+	Sign      func(*http.Request) error
+	Transport http.RoundTripper
 
 	body    []*file
 	preview any

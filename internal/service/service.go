@@ -174,6 +174,7 @@ func CallerFor(b Backend, confined bool, files string) (api.Caller, error) {
 func (s *Service) Close() error {
 	s.closed.Store(true)
 	s.Servers.Close()
+	s.Credentials.Close()
 	if s.ownTransport != nil {
 		s.ownTransport.CloseIdleConnections()
 	}

@@ -60,6 +60,8 @@ type post struct {
 	wants string
 	// secrets are those that a reply could quote, beyond the client's and the form's.
 	secrets []redact.Secret
+	// own, if set, is sent in place of the form.
+	own *Request
 }
 
 // post returns a reply, or an error with a *Failure in its chain.
@@ -75,6 +77,9 @@ func (x *Exchange) post(ctx context.Context, p post) (*reply, error) {
 	row := x.Row
 	row.CallID, row.Tool, row.Kind = store.NewID("call"), row.Integration+":oauth", "token"
 	row.Method, row.Host, row.Path = http.MethodPost, address.Host, address.EscapedPath()
+	if p.own != nil {
+		row.Method = p.own.Method
+	}
 
 	var r *reply
 	var last *Failure
@@ -141,7 +146,9 @@ func (x *Exchange) send(caller context.Context, p post) (r *reply, sent bool, er
 		defer resp.Body.Close()
 		var body []byte
 		body, err = io.ReadAll(io.LimitReader(resp.Body, maxReply))
-		r.read(resp, body)
+		if r.read(resp, body); p.own != nil {
+			p.own.translate(ctx, r, body)
+		}
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -177,6 +184,9 @@ func (x *Exchange) limit(caller context.Context, kind use) (context.Context, fun
 }
 
 func (p post) request(ctx context.Context) (*http.Request, error) {
+	if p.own != nil {
+		return p.own.request(ctx)
+	}
 	form, c := url.Values{}, p.client
 	for name, value := range c.Params {
 		form.Set(name, value)

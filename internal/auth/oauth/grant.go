@@ -96,10 +96,14 @@ func (x *Exchange) token(ctx context.Context, c *Client, form url.Values, kind u
 	if err != nil {
 		return Token{}, err
 	}
-	t := Token{Access: redact.Sealed(r.text("access_token")), Refresh: redact.Sealed(r.text("refresh_token"))}
+	return r.token("access_token"), nil
+}
+
+func (r *reply) token(field string) Token {
+	t := Token{Access: redact.Sealed(r.text(field)), Refresh: redact.Sealed(r.text("refresh_token"))}
 	if life := r.seconds("expires_in"); life > 0 {
 		t.Expires = r.asked.Add(life)
 		t.Due = t.Expires.Add(-min(Margin, life/4))
 	}
-	return t, nil
+	return t
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/auth"
+	"github.com/errand/errand/internal/auth/keys"
 	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/sample"
 	"github.com/errand/errand/internal/catalog/tool"
@@ -157,10 +158,20 @@ func Credentials(provider string, placed *tool.Auth) []Credential {
 	if placed == nil {
 		return list
 	}
-	for _, one := range append([]tool.Auth{*placed}, placed.Also...) {
-		if one.Type != tool.AuthNone {
-			list = append(list, Credential{auth.Variables(provider, &one)[0], one.Type})
+	add := func(variables []string, kind string) {
+		for _, variable := range variables {
+			list = append(list, Credential{variable, kind})
 		}
+	}
+	for _, one := range append([]tool.Auth{*placed}, placed.Also...) {
+		if one.Keyed() && len(one.Env) == 0 {
+			add(auth.PartVariables(provider, &one), one.Type)
+		} else if one.Type != tool.AuthNone {
+			add(auth.Variables(provider, &one)[:1], one.Type)
+		}
+	}
+	if placed.TLS != nil {
+		add(auth.PartVariables(provider, &tool.Auth{Type: keys.TLS, TLS: placed.TLS}), keys.TLS)
 	}
 	return list
 }

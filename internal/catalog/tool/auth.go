@@ -43,6 +43,15 @@ type Auth struct {
 	// TokenParams are added to the requests for a token, as Auth0's audience is.
 	TokenParams map[string]string `json:"token_params,omitempty"`
 
+	// Login is for that type, Subject and Audience for jwt_bearer, and Region and Service for aws_sigv4.
+	Login    *Login `json:"login,omitempty"`
+	Subject  string `json:"subject,omitempty"`
+	Audience string `json:"audience,omitempty"`
+	Region   string `json:"region,omitempty"`
+	Service  string `json:"service,omitempty"`
+	// TLS adds a client certificate to any type.
+	TLS *TLS `json:"tls,omitempty"`
+
 	// Sandbox has the OAuth endpoints of sandbox mode, where they do not follow from the others.
 	Sandbox *Endpoints `json:"sandbox,omitempty"`
 

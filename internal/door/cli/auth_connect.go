@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand/internal/auth"
+	"github.com/errand/errand/internal/auth/keys"
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
@@ -118,6 +119,13 @@ func (c *connecting) gather(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if main.Keyed() && !piped {
+		return c.askParts(ctx)
+	}
+	onlyCertificate := len(c.offer.Certificate) > 0 && c.consent.Flow+string(c.offer.ClientSecret) == "" && !c.offer.HasToken()
+	if main.Keyed() || len(c.offer.Key) > 0 || onlyCertificate {
+		return nil
+	}
 	if c.consent.Flow != "" && c.offer.HasToken() {
 		if c.offer.RefreshToken != "" || c.offer.ClientSecret != "" {
 			return fault.New(fault.Validation, "--flow gets tokens, and standard input has some already; give one or the other")
@@ -173,7 +181,7 @@ func (c *connecting) readOffer(ctx context.Context) error {
 	} else if err != nil {
 		return fault.From(err, fault.Validation)
 	}
-	if c.offer, err = auth.ParseOffer(text); err == nil && c.fromStdin && !c.offer.HasToken() && c.offer.ClientSecret == "" {
+	if c.offer, err = auth.ParseOffer(text); err == nil && c.fromStdin && c.offer.Empty() {
 		return c.noCredential()
 	}
 	return err
@@ -226,6 +234,23 @@ func (c *connecting) askKey(ctx context.Context, main *tool.Auth) (redact.Sealed
 		err = fault.New(fault.Validation, "nothing was entered, so nothing was stored")
 	}
 	return key, err
+}
+
+// askParts asks for each part of a key. A private key has too many lines for a prompt.
+func (c *connecting) askParts(ctx context.Context) (err error) {
+	parts := c.target.KeyParts()
+	isFile := func(p keys.Part) bool { return p.Name == keys.PrivateKey }
+	if c.consent.Flow != "" || slices.ContainsFunc(parts, isFile) {
+		return fault.Hinted(fault.New(fault.Validation, "%s takes its key as JSON, and has no flow", c.target.Name),
+			"run `%s --stdin < key.json`", auth.ConnectCommandFor(c.target.Name, c.tenant))
+	}
+	c.offer.Key = keys.Key{}
+	for _, part := range parts {
+		if c.offer.Key[part.Name], err = c.askSecret(ctx, part.Name+" for "+c.target.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *connecting) adviseFlow(err error) error {

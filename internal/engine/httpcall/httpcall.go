@@ -93,11 +93,15 @@ func (a *attempt) exchange(req *http.Request, hop int) (*engine.Reply, *engine.A
 	if ctx.Err() != nil {
 		return nil, &engine.AttemptFailure{Err: fault.Stopped(ctx), Transient: true}
 	}
+	transport, err := a.authenticate(req)
+	if err != nil {
+		return nil, &engine.AttemptFailure{Err: fault.From(err, fault.Validation)}
+	}
 	done, held := a.Leaving(ctx, req.Method, req.URL, hop)
 	if held != nil {
 		return nil, held
 	}
-	resp, sent, err := retry.SendOnce(a.transport, req)
+	resp, sent, err := retry.SendOnce(transport, req)
 	var r *engine.Reply
 	if err == nil {
 		r, err = a.receive(ctx, resp)
@@ -111,6 +115,22 @@ func (a *attempt) exchange(req *http.Request, hop int) (*engine.Reply, *engine.A
 		return nil, judgeFault(ctx, a.Secrets.String(req.URL.Host), err, sent)
 	}
 	return r, nil
+}
+
+// authenticate signs a request, if the credential does, and returns the transport that shows its client certificate.
+// Another origin gets neither.
+func (a *attempt) authenticate(req *http.Request) (http.RoundTripper, error) {
+	if a.left {
+		return a.transport, nil
+	}
+	transport := a.transport
+	if a.wire.Transport != nil {
+		transport = a.wire.Transport
+	}
+	if a.wire.Sign == nil {
+		return transport, nil
+	}
+	return transport, a.wire.Sign(req)
 }
 
 // showsEffect reports whether a reply that is not the call's result shows that the write took effect.

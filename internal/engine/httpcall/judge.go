@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/errand/errand/internal/auth/clientcert"
 	"github.com/errand/errand/internal/catalog/execution"
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
@@ -90,6 +91,10 @@ func judgeFault(ctx context.Context, host string, err error, sent bool) *engine.
 	case untrusted:
 		f.Err = fault.Hinted(fault.New(fault.Network, "the certificate of %s is not trusted: %w", host, err),
 			"if a private authority signed it, set SSL_CERT_FILE to that authority's certificate")
+	case clientcert.Refused(err):
+		f.Arrival, f.Err = engine.Unsent, fault.Hinted(
+			fault.New(fault.Auth, "%s wants a client certificate that it trusts: %w", host, err),
+			`set "tls": true under "auth" in manifest.json, and give a certificate that the provider knows`)
 	case sent:
 		f.Err, f.Transient = fault.New(fault.Network, "the connection to %s was lost: %w", host, err), retry.IsRetryable(err)
 	default:

@@ -43,7 +43,7 @@ func (p *Pool) Attempt(ctx context.Context, call *engine.Attempt) (*engine.Reply
 	}
 	a := &attempt{Attempt: call, pool: p, target: wire.URL, args: doc.Marshal(wire.Preview()), server: Server{
 		Integration: call.Entry.Integration, Endpoint: call.Endpoint,
-		Credential: call.Credential(), Account: call.Account(),
+		Credential: call.Credential(), Account: call.Account(), Certificate: call.Certificate(),
 	}}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -81,7 +81,11 @@ func (p *Pool) List(ctx context.Context, server Server) (*doc.Object, *engine.At
 }
 
 func (p *Pool) newSession(server Server) *session {
-	return &session{pool: p, server: server, turn: make(chan struct{}, 1), web: web{transport: p.Transport}}
+	transport := p.Transport
+	if server.Certificate != nil {
+		transport = server.Certificate.Transport
+	}
+	return &session{pool: p, server: server, turn: make(chan struct{}, 1), web: web{transport: transport}}
 }
 
 // show has the session's requests carry the server's present credential.

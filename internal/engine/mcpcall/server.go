@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/auth/clientcert"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/importer/mcp"
 	"github.com/errand/errand/internal/project"
@@ -31,6 +32,8 @@ type Server struct {
 	Credential  []request.Extra
 	// Account is the same for each token of one sign-in, which can therefore share a session.
 	Account string
+	// Certificate is nil if it shows none.
+	Certificate *clientcert.Identity
 }
 
 func (s Server) starts() bool { return strings.HasPrefix(s.Endpoint, tool.Stdio) }
@@ -41,7 +44,7 @@ func (s Server) settings() *tool.MCP { return cmp.Or(s.Integration.MCP, &tool.MC
 func (s Server) identity() string {
 	fixed := slices.DeleteFunc(slices.Clone(s.Credential), func(e request.Extra) bool { return e.In == tool.InHeader })
 	text, _ := json.Marshal([]any{s.Endpoint, s.Integration.MCP, s.Account, fixed}) // plain data always marshals
-	return string(text)
+	return string(text) + cmp.Or(s.Certificate, &clientcert.Identity{}).ID
 }
 
 // Address returns where a server that has a URL is called, and the headers of each request.

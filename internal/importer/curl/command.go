@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/errand/errand/internal/catalog/tool"
 )
 
 var errSeveral = errors.New("it holds more than one request; give one at a time")
@@ -23,6 +25,9 @@ type command struct {
 	// file means that the body is a file's, which is not read.
 	file, upload, get bool
 	warnings          []string
+	// signature is nil unless it signs for AWS.
+	signature   *tool.Auth
+	certificate bool
 }
 
 type pair struct{ name, value string }
@@ -167,8 +172,21 @@ func (c *command) set(option, value string) error {
 		c.form = append(c.form, pair{name, text})
 	case "upload-file":
 		c.file, c.upload = true, true
-	case "aws-sigv4", "cert":
-		c.warnings = append(c.warnings, "--"+option+` is left out; set "auth" in manifest.json`)
+	case "aws-sigv4":
+		scope := append(strings.Split(value, ":"), "", "", "")
+		if !strings.EqualFold(scope[0], "aws") {
+			c.warnings = append(c.warnings, "--aws-sigv4 is left out, since it names another provider than aws")
+			break
+		}
+		written := func(text string) string { // and not a variable of the shell's
+			if strings.ContainsAny(text, "{$") {
+				return ""
+			}
+			return text
+		}
+		c.signature = &tool.Auth{Type: tool.AuthSigV4, Region: written(scope[2]), Service: written(scope[3])}
+	case "cert":
+		c.certificate = true
 	case "insecure":
 		c.warnings = append(c.warnings, "--insecure is left out: certificates are always checked; see SSL_CERT_FILE")
 	}

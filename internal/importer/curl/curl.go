@@ -60,6 +60,10 @@ func Compile(ctx context.Context, text string) (t *tool.Tool, warnings []string,
 		t.Auth = &credentials[0]
 		t.Auth.Also = credentials[1:]
 	}
+	if c.certificate {
+		t.Auth = cmp.Or(t.Auth, &tool.Auth{Type: tool.AuthNone})
+		t.Auth.TLS = &tool.TLS{}
+	}
 	t.Public = t.Auth == nil
 	return t, append(c.warnings, warnings...), nil
 }
@@ -118,6 +122,12 @@ func (c *command) takeCredentials() (places []tool.Auth, secrets []any) {
 			!isCSRF(a.Name), true}, true)
 	}
 	slices.SortStableFunc(places, func(a, b tool.Auth) int { return rank(a) - rank(b) })
+	if c.signature != nil { // --user has its key, and a header its session token
+		places = slices.DeleteFunc(places, func(a tool.Auth) bool {
+			return a.Type == tool.AuthBasic || strings.EqualFold(a.Name, "X-Amz-Security-Token")
+		})
+		places = slices.Insert(places, 0, *c.signature)
+	}
 	return places, secrets
 }
 

@@ -26,6 +26,7 @@ type requirement struct {
 
 // security sets the API's credential, and returns each operation's access.
 func (c *compiler) security(api *tool.API, ops []operation) []access {
+	defer c.mutualTLS(api, ops)
 	schemes := c.declaredSchemes()
 	shared := c.requirement(c.root)
 	needs := make([]requirement, len(ops))
@@ -107,7 +108,9 @@ func (c *compiler) requirement(owner *doc.Object) requirement {
 		}
 		combined := *parts[0]
 		for _, a := range parts[1:] {
-			combined.Also = append(combined.Also, *a)
+			if !a.Keyed() { // a signature cannot share its header with the main credential
+				combined.Also = append(combined.Also, *a)
+			}
 		}
 		r.choices = append(r.choices, &combined)
 	}
@@ -151,7 +154,7 @@ func byPreference(a, b *tool.Auth) int {
 	order := func(a *tool.Auth) int {
 		return slices.Index([]bool{
 			a.Type == tool.AuthBearer,
-			a.In == tool.InHeader && strings.EqualFold(a.Name, "Authorization"),
+			a.In == tool.InHeader && strings.EqualFold(a.Name, "Authorization") || a.Type == tool.AuthSigV4,
 			a.Type == tool.AuthOAuth2,
 			a.In == tool.InHeader,
 			a.Type == tool.AuthBasic,
@@ -162,7 +165,7 @@ func byPreference(a, b *tool.Auth) int {
 	return cmp.Or(cmp.Compare(len(a.Also), len(b.Also)), cmp.Compare(order(a), order(b)))
 }
 
-// scheme returns a named security scheme, or nil, with a warning, if it is unusable.
+// scheme returns a named security scheme, or nil, with a warning if it is unusable.
 func (c *compiler) scheme(name string) *tool.Auth {
 	a, ok := c.schemes[name]
 	if !ok {
@@ -191,7 +194,12 @@ func (c *compiler) readScheme(name string) (*tool.Auth, error) {
 	if kind == "http" {
 		kind = strings.ToLower(node.Str("scheme"))
 	}
+	if signsForAWS(node) {
+		return &tool.Auth{Type: tool.AuthSigV4}, nil
+	}
 	switch kind {
+	case "mutualtls": // it has no place in a request
+		return nil, nil
 	case "basic":
 		return &tool.Auth{Type: tool.AuthBasic}, nil
 	case "bearer", "openidconnect":

@@ -38,6 +38,8 @@ func (r *reducer) auth(s *scope) *tool.Auth {
 		return &tool.Auth{Type: tool.AuthNone}
 	case "bearer", "basic":
 		return &tool.Auth{Type: kind}
+	case "awsv4":
+		return &tool.Auth{Type: tool.AuthSigV4, Region: setting("region"), Service: setting("service")}
 	case "apikey":
 		name := cmp.Or(setting("key"), "X-API-Key")
 		if set["in"] == tool.InQuery {
@@ -62,7 +64,8 @@ func (r *reducer) auth(s *scope) *tool.Auth {
 		}
 		return a
 	}
-	r.warn("requests that use %.40q auth are imported without it, since errand does not sign requests; set \"auth\" in manifest.json if the API also takes a key", kind)
+	r.warn(`requests that use %.40q auth are imported without it, since errand has no such type; `+
+		`set "auth" in manifest.json if the API also takes a key`, kind)
 	return nil
 }
 

@@ -49,7 +49,7 @@ func TestNoSecretIsKept(t *testing.T) {
 	if at := strings.Index(kept, "leak"); at >= 0 {
 		t.Errorf("a secret is kept: %.120s", kept[max(at-60, 0):])
 	}
-	for _, want := range []string{"scripts are not run, and the collection has 1", `"awsv4" auth`, `"Draft" is left out: it has no URL`, "X-Loop, X-Mood, X-Odd, X-Session, query, segment1, sig"} {
+	for _, want := range []string{"scripts are not run, and the collection has 1", `"Draft" is left out: it has no URL`, "X-Loop, X-Mood, X-Odd, X-Session, query, segment1, sig"} {
 		if !strings.Contains(said, want) {
 			t.Errorf("want %q in:\n%s", want, said)
 		}
@@ -68,7 +68,7 @@ func TestServersAndAuth(t *testing.T) {
 		"health":        ` {"type":"none"}`,
 		"own_header":    ` {"type":"api_key","in":"header","name":"Authorization","prefix":"Token "}`,
 		"old":           `https://old.shop.test {"type":"basic"}`,
-		"hook":          `https://hooks.other.test {"type":"none"}`,
+		"hook":          `https://hooks.other.test {"type":"aws_sigv4"}`,
 		"o_auth":        ` {"type":"oauth2","token_url":"https://id.shop.test/token","scopes":["read","write"]}`,
 	} {
 		if tools[id] == nil {

@@ -201,7 +201,8 @@ func (s *source) need() auth.Need {
 }
 
 func (s *source) server(c *auth.Credential) mcpcall.Server {
-	return mcpcall.Server{Integration: s.integration, Endpoint: s.endpoint, Credential: c.Extras()}
+	return mcpcall.Server{Integration: s.integration, Endpoint: s.endpoint, Credential: c.Extras(),
+		Certificate: c.Identity()}
 }
 
 // list also returns the header of a 401.
