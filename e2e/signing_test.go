@@ -155,8 +155,9 @@ func TestMinIOAcceptsOurSignatures(t *testing.T) {
 
 	// Its acceptance means something only if it checks.
 	u.pipe(`{"access_key_id": "root-key", "secret_access_key": "another"}`, "auth", "connect", "s3", "--tenant", "wrong", "--stdin")
-	if run := u.run("exec", "s3.list", "--param", "bucket=files", "--tenant", "wrong"); !bytes.Contains(run.Stderr, []byte("SignatureDoesNotMatch")) {
-		t.Errorf("want a refused signature: %s", run)
+	refusal := u.execFails("provider_rejected", "failed", "s3.list", "--param", "bucket=files", "--tenant", "wrong")
+	if !bytes.Contains(refusal.Data, []byte("SignatureDoesNotMatch")) {
+		t.Errorf("want a refused signature: %s", refusal.Data)
 	}
 }
 
@@ -216,7 +217,7 @@ func TestEachTenantShowsItsOwnCertificate(t *testing.T) {
 	replica, err := team(u.Project).Serve(t.Context(), io.Discard)
 	check(t, err)
 	defer replica.Stop(os.Kill)
-	remote := newUser(t, "ERRAND_SERVER="+replica.URL, "ERRAND_TOKEN="+token)
+	remote := newUser(t, "ERRAND_URL="+replica.URL, "ERRAND_TOKEN="+token)
 	var calls []*rig.Process
 	for i := range 18 {
 		calls = append(calls, remote.start("exec", "things.list", "--tenant", tenants[i%3], "--json"))
@@ -236,7 +237,7 @@ func TestEachTenantShowsItsOwnCertificate(t *testing.T) {
 		t.Errorf("the owner was seen as %s", seen)
 	}
 	u.pipe("bound-to-owner", "auth", "connect", "things", "--tenant", "dune", "--stdin")
-	u.execFails("auth", "failed", "things.list", "--tenant", "dune")
+	u.finish(u.start("exec", "things.list", "--tenant", "dune"), 3, "auth", "failed")
 	u.pipe(certificate+key, "auth", "connect", "things", "--stdin")
 	u.Env = slices.DeleteFunc(u.Env, func(v string) bool { return strings.HasPrefix(v, "THINGS_TLS") })
 	u.exec("things.list")
