@@ -53,7 +53,7 @@ func (e *Error) Unwrap() error { return e.cause }
 type Action struct {
 	// Do says what, such as "retry" or "settle".
 	Do string `json:"do"`
-	// ID is the call, run, batch, approval or tool that it is done with.
+	// ID is the call, run, batch, approval, tool or integration that it is done with.
 	ID string `json:"id,omitempty"`
 }
 

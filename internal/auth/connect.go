@@ -21,15 +21,15 @@ import (
 	"github.com/errand/errand/internal/text/redact"
 )
 
-// Offer is what a user gives to `auth connect`. Other fields are ignored, so
-// that a token endpoint's whole reply can be piped in.
+// Offer is what a user gives to `auth connect`, at any door.
 type Offer struct {
-	AccessToken  redact.Sealed            `json:"access_token"`
-	RefreshToken redact.Sealed            `json:"refresh_token"`
-	ExpiresIn    any                      `json:"expires_in"`
-	ClientID     string                   `json:"client_id"`
-	ClientSecret redact.Sealed            `json:"client_secret"`
-	Also         map[string]redact.Sealed `json:"also"`
+	AccessToken  redact.Sealed            `json:"access_token,omitempty"`
+	RefreshToken redact.Sealed            `json:"refresh_token,omitempty"`
+	ExpiresIn    any                      `json:"expires_in,omitempty"`
+	ClientID     string                   `json:"client_id,omitempty"`
+	ClientSecret redact.Sealed            `json:"client_secret,omitempty"`
+	Also         map[string]redact.Sealed `json:"also,omitempty"`
+	BaseURL      string                   `json:"base_url,omitempty"`
 	// Key mints or signs, and Certificate is a client certificate. keys.FromJSON reads them.
 	Key         keys.Key `json:"-"`
 	Certificate keys.Key `json:"-"`
@@ -40,11 +40,13 @@ func ParseOffer(data []byte) (o Offer, err error) {
 	text, err := doc.Text(data)
 	text = bytes.TrimSpace(text)
 	o.Key, o.Certificate = keys.FromJSON(text)
-	switch {
+	switch unknown := o.checkJSON(text); {
 	case err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return o, fault.New(fault.Validation, "the credential is not UTF-8 text")
 	case len(text) > MaxSecret:
 		return o, fault.New(fault.Validation, "the credential is larger than the limit of %d KiB", MaxSecret>>10)
+	case unknown != nil:
+		return o, unknown
 	case !bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte("-----BEGIN CERTIFICATE")):
 		o.Certificate = certificateIn(string(text))
 	case !bytes.HasPrefix(text, []byte("{")) && keys.IsPEM(string(text)):
@@ -95,6 +97,29 @@ type Consent struct {
 	Scopes      []string // nil for the target's
 	RedirectURI string
 	Show        func(oauth.Prompt)
+	// Answer is set if the browser has come back from AskConsent's page already.
+	Answer *oauth.Answer
+}
+
+func (t *Target) client(o Offer, consent Consent) *oauth.Client {
+	a := t.Parts()[0]
+	c := &oauth.Client{TokenURL: a.TokenURL, ID: o.ClientID, Secret: o.ClientSecret, InBody: a.ClientAuth == "body",
+		Scopes: t.Scopes, Params: a.TokenParams}
+	if consent.Scopes != nil {
+		c.Scopes = consent.Scopes
+	}
+	return c
+}
+
+// AskConsent begins the code flow, for a redirect that another process may take.
+func (t *Target) AskConsent(o Offer, consent Consent) (oauth.Asked, error) {
+	if err := t.CheckFlow(FlowCode); err != nil {
+		return oauth.Asked{}, err
+	}
+	if o.ClientID == "" {
+		return oauth.Asked{}, fault.New(fault.Validation, "no OAuth client is registered for that site")
+	}
+	return t.client(o, consent).Ask(t.Parts()[0].AuthorizationURL, consent.RedirectURI)
 }
 
 // Obtain makes the target's connection: from the offer's tokens if consent names no flow, and otherwise by running it.
@@ -119,10 +144,11 @@ func (t *Target) Obtain(ctx context.Context, x *oauth.Exchange, o Offer, consent
 		if err := t.CheckFlow(consent.Flow); err != nil {
 			return nil, err
 		}
-		c.Client = &oauth.Client{TokenURL: a.TokenURL, ID: o.ClientID, Secret: o.ClientSecret, InBody: a.ClientAuth == "body", Scopes: t.Scopes, Params: a.TokenParams}
-		if consent.Scopes != nil {
-			c.Client.Scopes = consent.Scopes
-		}
+		c.Client = t.client(o, consent)
+	}
+	if consent.Answer != nil {
+		c.Token, err = x.Redeem(ctx, c.Client, consent.RedirectURI, *consent.Answer)
+		return c, err
 	}
 	switch consent.Flow {
 	case FlowCode:

@@ -237,13 +237,20 @@ func (r *Resolver) Connect(ctx context.Context, o Owner, c *Connection) error {
 	return nil
 }
 
-// Disconnect removes all that is stored for an owner, and reports whether there
-// was anything. It waits for a refresh, which would otherwise put it back.
-func (r *Resolver) Disconnect(ctx context.Context, o Owner) (bool, error) {
+// Disconnect removes all that is stored for an owner, reports whether there was anything, and returns what of it
+// could be read. It waits for a refresh, which would otherwise put it back.
+func (r *Resolver) Disconnect(ctx context.Context, o Owner) (removed bool, gone []Connection, err error) {
 	unlock, err := r.vault.Lock(ctx, o.record())
 	if err != nil {
-		return false, err
+		return false, nil, err
 	}
 	defer unlock()
-	return r.vault.Remove(ctx, o.record())
+	if rec, _ := r.read(ctx, o); rec != nil { // removing it needs no key
+		gone = rec.Connections
+	}
+	if removed, err = r.vault.Remove(ctx, o.record()); err != nil {
+		return false, nil, err
+	}
+	r.forgetBroken(ctx, o, gone)
+	return removed, gone, nil
 }

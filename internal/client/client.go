@@ -145,7 +145,7 @@ func pause(ctx context.Context, n int, until time.Time) bool {
 }
 
 // ask makes a request of a route such as "GET /v1/calls/{id}". The JSON fields of in fill the path, and then
-// the query of a GET or the body of a POST. Unless it is repeatable, one that may have arrived is not sent again.
+// the query of a GET or DELETE, or the body. Unless it is repeatable, one that may have arrived is not sent again.
 func (c *Client) ask(ctx context.Context, route string, in, out any, repeatable bool, limit time.Duration) error {
 	method, path, body, err := encode(route, in)
 	if err != nil {
@@ -186,6 +186,9 @@ func (c *Client) askOnce(ctx context.Context, method, path string, body []byte, 
 	return nil
 }
 
+// PathFields lists the fields of a request that a route's path can hold.
+func PathFields() []string { return []string{"id", "tenant", "name"} }
+
 func encode(route string, in any) (method, path string, body []byte, err error) {
 	method, path, _ = strings.Cut(route, " ")
 	v, err := doc.From(in)
@@ -193,14 +196,16 @@ func encode(route string, in any) (method, path string, body []byte, err error) 
 	if !ok {
 		return "", "", nil, errors.Join(err, errors.New("a request must be an object"))
 	}
-	if id := fields.Str("id"); strings.Contains(path, "{id}") {
-		if strings.Trim(id, ".") == "" { // it would name another route
-			return "", "", nil, fault.New(fault.NotFound, "nothing has the id %q", id)
+	for _, name := range PathFields() {
+		if value := fields.Str(name); strings.Contains(path, "{"+name+"}") {
+			if strings.Trim(value, ".") == "" { // it would name another route
+				return "", "", nil, fault.New(fault.NotFound, "nothing has the %s %q", name, value)
+			}
+			path = strings.Replace(path, "{"+name+"}", url.PathEscape(value), 1)
+			fields.Delete(name)
 		}
-		path = strings.Replace(path, "{id}", url.PathEscape(id), 1)
-		fields.Delete("id")
 	}
-	if method != http.MethodGet {
+	if method != http.MethodGet && method != http.MethodDelete {
 		return method, path, doc.Marshal(fields), nil
 	}
 	query := url.Values{}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/errand/errand/internal/auth"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/publicnet"
 )
@@ -30,6 +31,11 @@ func (c *Call) withinSite(ctx context.Context) context.Context {
 		return publicnet.Only(ctx)
 	}
 	return ctx
+}
+
+// isStrangers reports whether an address is on a site that only a wildcard allows.
+func (c *Call) isStrangers(address string) bool {
+	return c.site.PublicOnly && auth.Origin(address) == auth.Origin(c.site.Endpoint)
 }
 
 // notingTimeout is the longest that a call waits to note the state of its connection.

@@ -8,7 +8,72 @@ import (
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/auth"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/text/doc"
 )
+
+const (
+	underTenant     = "/tenants/{tenant}"
+	connectionRoute = "/v1" + underTenant + "/connections/{name}"
+)
+
+// For returns a question about connections under the route for a tenant, or for "" under the route that names none.
+func (op Op[In, Out]) For(tenant string) Op[In, Out] {
+	if tenant == "" {
+		op.Route = strings.Replace(op.Route, underTenant, "", 1)
+	}
+	return op
+}
+
+// ConnectionName names a tenant's connection, or with no Tenant the team's own.
+type ConnectionName struct {
+	Tenant string `json:"tenant,omitempty"`
+	Name   string `json:"name"`
+}
+
+// NewConnection is a credential to store. In JSON its members stand beside tenant and name.
+type NewConnection struct {
+	ConnectionName
+	// Credential is as `auth connect --stdin` takes it.
+	Credential *doc.Object `json:"-"`
+}
+
+// MarshalJSON implements json.Marshaler. The text holds the secrets.
+func (n NewConnection) MarshalJSON() ([]byte, error) {
+	members := doc.Clone(n.Credential).(*doc.Object)
+	members.Set("tenant", n.Tenant)
+	members.Set("name", n.Name)
+	return doc.Marshal(members), nil
+}
+
+// DecodeValue implements doc.Decoder.
+func (n *NewConnection) DecodeValue(v any, _ string) error {
+	n.Credential, _ = v.(*doc.Object)
+	n.Tenant, n.Name = n.Credential.Str("tenant"), n.Credential.Str("name")
+	n.Credential.Delete("tenant")
+	n.Credential.Delete("name")
+	return nil
+}
+
+// Connect is `auth connect --stdin`, with no browser: a client's id and secret alone run client credentials.
+func Connect() Op[NewConnection, Connected] {
+	return newOp("PUT "+connectionRoute, func(ctx context.Context, v view, q NewConnection) (out Connected, err error) {
+		tenant, err := v.tenantFor(q.Tenant)
+		if err != nil {
+			return out, err
+		}
+		offer, err := auth.ParseOffer(doc.Marshal(q.Credential))
+		if err != nil {
+			return out, err
+		}
+		c, err := v.Connector(ctx, q.Name, tenant)
+		if err != nil {
+			return out, err
+		}
+		out, err = c.Connect(ctx, offer)
+		out.VaultKey = ""
+		return out, err
+	})
+}
 
 // ConnectionsQuery picks connections. With no Tenant they are all that the caller may see.
 type ConnectionsQuery struct {
@@ -25,12 +90,7 @@ type Connections struct {
 // ListConnections answers for the project's integrations and mode. One tenant's, and the broken ones, cost the same
 // however many tenants there are.
 func ListConnections() Op[ConnectionsQuery, Connections] {
-	return newOp("GET /v1/connections", listConnections)
-}
-
-// TenantConnections is ListConnections under a tenant's own route.
-func TenantConnections() Op[ConnectionsQuery, Connections] {
-	return newOp("GET /v1/tenants/{tenant}/connections", listConnections)
+	return newOp("GET /v1"+underTenant+"/connections", listConnections)
 }
 
 func listConnections(ctx context.Context, v view, q ConnectionsQuery) (out Connections, err error) {

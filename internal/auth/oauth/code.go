@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/base64"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -28,42 +29,73 @@ type Prompt struct {
 	UserCode string `json:"user_code,omitempty"`
 }
 
-// AuthorizationCode runs that flow with PKCE, and takes the redirect on
-// loopback. An empty redirectURI is /callback on any free port.
-func (x *Exchange) AuthorizationCode(ctx context.Context, c *Client, authorizationURL, redirectURI string, show func(Prompt)) (Token, error) {
+// ErrNotGranted is in the chain of the error for an answer that has no code.
+var ErrNotGranted = errors.New("access was not granted")
+
+// Asked is a request for consent, with PKCE. Its answer has State, and is redeemed with Verifier.
+type Asked struct{ URL, State, Verifier string }
+
+// Ask returns the page at which a user consents.
+func (c *Client) Ask(authorizationURL, redirectURI string) (Asked, error) {
 	page, err := url.Parse(authorizationURL)
 	if err != nil {
-		return Token{}, fault.New(fault.Config, "authorization_url is not a URL")
-	}
-	listener, back, err := listen(cmp.Or(redirectURI, "http://127.0.0.1:0/callback"))
-	if err != nil {
-		return Token{}, err
+		return Asked{}, fault.New(fault.Config, "authorization_url is not a URL")
 	}
 	state, verifier := rand.Text(), rand.Text()+rand.Text()
-	answers := make(chan url.Values, 1)
-	server := &http.Server{Handler: callback(cmp.Or(back.Path, "/"), state, answers), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // it ends with Close
-	defer server.Close()
-
 	challenge := sha256.Sum256([]byte(verifier))
 	query := c.scoped(page.Query())
 	for name, value := range map[string]string{
-		"response_type": "code", "client_id": c.ID, "redirect_uri": back.String(), "state": state,
+		"response_type": "code", "client_id": c.ID, "redirect_uri": redirectURI, "state": state,
 		"code_challenge": base64.RawURLEncoding.EncodeToString(challenge[:]), "code_challenge_method": "S256",
 	} {
 		query.Set(name, value)
 	}
 	page.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
-	show(Prompt{URL: page.String()})
+	return Asked{page.String(), state, verifier}, nil
+}
+
+// Answer is the query that a browser brought back, with the verifier of the request that its state names.
+type Answer struct {
+	Query    url.Values
+	Verifier string
+}
+
+// Redeem spends an answer's code.
+func (x *Exchange) Redeem(ctx context.Context, c *Client, redirectURI string, a Answer) (Token, error) {
+	if a.Query.Get("code") == "" {
+		return Token{}, fault.New(fault.Auth, "%w%s", ErrNotGranted,
+			clip(detail(a.Query.Get("error"), a.Query.Get("error_description"))))
+	}
+	return x.token(ctx, c, url.Values{
+		"grant_type": {"authorization_code"}, "code": {a.Query.Get("code")}, "redirect_uri": {redirectURI},
+		"code_verifier": {a.Verifier},
+	}, singleUse)
+}
+
+// AuthorizationCode runs that flow, and takes the redirect on loopback. An empty redirectURI is /callback on any
+// free port.
+func (x *Exchange) AuthorizationCode(
+	ctx context.Context, c *Client, authorizationURL, redirectURI string, show func(Prompt),
+) (Token, error) {
+	listener, back, err := listen(cmp.Or(redirectURI, "http://127.0.0.1:0/callback"))
+	if err != nil {
+		return Token{}, err
+	}
+	asked, err := c.Ask(authorizationURL, back.String())
+	if err != nil {
+		return Token{}, errors.Join(err, listener.Close())
+	}
+	answers := make(chan url.Values, 1)
+	server := &http.Server{
+		Handler: callback(cmp.Or(back.Path, "/"), asked.State, answers), ReadHeaderTimeout: 10 * time.Second,
+	}
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	defer server.Close()
+	show(Prompt{URL: asked.URL})
 
 	select {
 	case answer := <-answers:
-		if answer.Get("code") == "" {
-			return Token{}, fault.New(fault.Auth, "access was not granted%s", clip(detail(answer.Get("error"), answer.Get("error_description"))))
-		}
-		return x.token(ctx, c, url.Values{
-			"grant_type": {"authorization_code"}, "code": {answer.Get("code")}, "redirect_uri": {back.String()}, "code_verifier": {verifier},
-		}, singleUse)
+		return x.Redeem(ctx, c, back.String(), Answer{answer, asked.Verifier})
 	case <-time.After(consentTimeout):
 		return Token{}, fault.New(fault.Auth, "the browser did not come back to %s within %d minutes", back, consentTimeout/time.Minute)
 	case <-ctx.Done():

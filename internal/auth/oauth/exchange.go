@@ -15,6 +15,7 @@ import (
 	"github.com/errand/errand/internal/audit"
 	"github.com/errand/errand/internal/catalog/execution"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/publicnet"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/redact"
 	"github.com/errand/errand/retry"
@@ -38,6 +39,8 @@ type Exchange struct {
 	// DB gets an audit row for each request, with Project, Tenant, Integration and ParentID from Row.
 	DB  *store.DB
 	Row audit.Attempt
+	// PublicOnly, if set, says which addresses are a stranger's, and so must not lead to a private network.
+	PublicOnly func(address string) bool
 	// OnRetry, if set, is told of each wait.
 	OnRetry func(retry.Event)
 }
@@ -56,7 +59,7 @@ type post struct {
 	url    string
 	form   url.Values
 	use    use
-	// wants is the field that makes a reply a success.
+	// wants is the field that makes a reply a success, or empty if none is needed.
 	wants string
 	// secrets are those that a reply could quote, beyond the client's and the form's.
 	secrets []redact.Secret
@@ -137,6 +140,9 @@ func (x *Exchange) send(caller context.Context, p post) (r *reply, sent bool, er
 	r = &reply{asked: time.Now()}
 	ctx, cancel := x.limit(caller, p.use)
 	defer cancel()
+	if x.PublicOnly != nil && x.PublicOnly(p.url) {
+		ctx = publicnet.Only(ctx)
+	}
 	req, err := p.request(ctx)
 	if err != nil {
 		return r, false, err

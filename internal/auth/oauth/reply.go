@@ -90,6 +90,9 @@ func (f *Failure) Dead() bool {
 // judge returns nil for a success. Some servers report errors with status 200.
 func judge(r *reply, wants string, sent bool, err error) *Failure {
 	ok, got := r.status/100 == 2, r.text(wants)
+	if ok && err == nil && wants == "" && r.text("error") == "" {
+		return nil
+	}
 	if ok && err == nil && got != "" && !strings.ContainsFunc(got, unicode.IsControl) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,14 +10,17 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/auth"
+	"github.com/errand/errand/internal/client/session"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/project"
+	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/text/screen"
 )
 
 func (a *app) authCommand() *cobra.Command {
 	cmd := group("auth", "Store credentials, and see which one a call would use",
-		a.connectCommand(), a.statusCommand(), a.disconnectCommand(), a.allowCommand(), a.workspaceCommand())
+		a.connectCommand(), a.statusCommand(), a.disconnectCommand(), a.allowCommand(), a.workspaceCommand(),
+		a.connectionsCommand(), a.linkCommand(), a.confirmCommand())
 	cmd.Example = "  errand auth connect github\n  errand auth status"
 	return cmd
 }
@@ -30,6 +34,10 @@ func (f *ownerFlags) register(cmd *cobra.Command) {
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if err := notEmpty(cmd, "tenant", "workspace"); err != nil {
 			return err
+		}
+		if f.workspace != "" && session.Address() != "" {
+			return fault.Hinted(fault.New(fault.Config, "--workspace cannot be used with ERRAND_URL, since the server "+
+				"has its own"), "leave one of them out")
 		}
 		return api.CheckName("tenant", f.tenant)
 	}
@@ -57,13 +65,26 @@ func (a *app) credentials(workspace string, anywhere bool) (r *auth.Resolver, p 
 	return s.Credentials, s.Project, nil
 }
 
+// askCredentials puts a question to the server, or to this machine's store in the chosen workspace.
+func askCredentials[In, Out any](
+	ctx context.Context, a *app, f ownerFlags, op service.Op[In, Out], in In,
+) (out Out, err error) {
+	if a.server != nil {
+		return op.Ask(ctx, a.server, api.Caller{}, in)
+	}
+	if _, _, err := a.credentials(f.workspace, true); err != nil {
+		return out, err
+	}
+	return op.Ask(ctx, a.local, api.Caller{}, in)
+}
+
 func (a *app) disconnectCommand() *cobra.Command {
 	var f ownerFlags
 	cmd := &cobra.Command{
 		Use:   "disconnect <name>",
 		Short: "Remove a stored credential",
 		Long: `Remove what is stored under a name, for every origin and mode, and stop allowing the project's helper for it.
-The key or grant stays valid at the provider until you revoke it there.`,
+A tenant's grant is revoked if the manifest has auth.revocation_url. Any other stays valid until you revoke it there.`,
 		Example: "  errand auth disconnect github\n  errand auth disconnect slack --tenant acme",
 		Args:    oneName,
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.disconnect(cmd, args[0], f) },
@@ -73,53 +94,22 @@ The key or grant stays valid at the provider until you revoke it there.`,
 }
 
 func (a *app) disconnect(cmd *cobra.Command, name string, f ownerFlags) error {
-	ctx := cmd.Context()
-	r, p, err := a.credentials(f.workspace, true)
+	report, err := askCredentials(cmd.Context(), a, f, service.Disconnect().For(f.tenant),
+		service.ConnectionName{Tenant: f.tenant, Name: name})
 	if err != nil {
 		return err
-	}
-	// A credential can outlive its integration, and must be removable then too.
-	var keys []string
-	var unknown error
-	if p != nil {
-		if m, err := p.Manifest(); err == nil {
-			if keys, unknown = auth.Pick(m, name); unknown == nil {
-				name = keys[0]
-			}
-		}
-	}
-	name, _, _ = strings.Cut(name, ".")
-	var report struct {
-		auth.Owner
-		Removed    bool `json:"removed"`
-		Disallowed bool `json:"disallowed,omitempty"`
-		// Remaining is the source that calls use from now on.
-		Remaining string `json:"remaining,omitempty"`
-	}
-	if report.Owner, err = r.Owner(ctx, name, f.tenant); err != nil {
-		return err
-	}
-	if report.Removed, err = r.Disconnect(ctx, report.Owner); err == nil && f.tenant == "" {
-		report.Disallowed, err = r.Disallow(ctx, name)
-	}
-	switch {
-	case err != nil:
-		return err
-	case unknown != nil && !report.Removed && !report.Disallowed:
-		return unknown
-	case keys != nil:
-		if left, err := statusesOf(ctx, r, p, keys[0], f.tenant); err == nil {
-			report.Remaining = left[0].Detail
-		}
 	}
 	if a.json {
 		return a.printJSON(report)
 	}
-	if report.Removed {
-		fmt.Fprintln(a.stdout, screen.Line(fmt.Sprintf("Removed the credential for %s (%s). It stays valid at the provider until you revoke it there.", name, report.Owner)))
-	} else {
-		fmt.Fprintln(a.stdout, screen.Line(fmt.Sprintf("Nothing was stored for %s (%s).", name, report.Owner)))
+	said := "Nothing was stored for %s (%s)."
+	if report.Revoked {
+		said = "Removed the credential for %s (%s), and revoked it at the provider."
+	} else if report.Removed {
+		said = "Removed the credential for %s (%s). It stays valid at the provider until you revoke it there."
 	}
+	fmt.Fprintln(a.stdout, screen.Line(fmt.Sprintf(said, report.Name, report.Owner)))
+	a.screen().Warn(report.Warnings)
 	if report.Disallowed {
 		fmt.Fprintln(a.stdout, "Its helper is no longer allowed.")
 	}

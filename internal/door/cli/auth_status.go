@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand/internal/auth"
-	"github.com/errand/errand/internal/project"
+	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/text/screen"
 )
 
@@ -26,58 +26,20 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  errand auth status\n  errand auth status slack --tenant acme --json\n  errand auth status --all",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, name := cmd.Context(), strings.Join(args, "")
-			r, p, err := a.credentials(f.workspace, true)
-			if err != nil {
-				return err
-			}
-			owner, err := r.Owner(ctx, name, f.tenant)
-			if err != nil {
-				return err
-			}
-			var list []*auth.Status
-			if all || p == nil {
-				list, err = r.Stored(ctx)
-				list = slices.DeleteFunc(list, func(s *auth.Status) bool {
-					return cmp.Or(name, s.Name) != s.Name || cmp.Or(f.tenant, s.Tenant) != s.Tenant || cmp.Or(f.workspace, s.Workspace) != s.Workspace
-				})
-			} else {
-				list, err = statusesOf(ctx, r, p, name, f.tenant)
-			}
+			found, err := askCredentials(cmd.Context(), a, f, service.ListCredentials(),
+				service.CredentialsQuery{Name: strings.Join(args, ""), Tenant: f.tenant, All: all})
 			if err != nil {
 				return err
 			}
 			if a.json {
-				return a.printJSON(map[string]any{"workspace": owner.Workspace, "credentials": orEmpty(list)})
+				return a.printJSON(found)
 			}
-			return a.printStatuses(list)
+			return a.printStatuses(found.Credentials)
 		},
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "list what is stored for every workspace and tenant, as is done outside a project")
 	return cmd
-}
-
-// statusesOf covers the integrations that name picks, or all if it is empty.
-func statusesOf(ctx context.Context, r *auth.Resolver, p *project.Project, name, tenant string) (list []*auth.Status, err error) {
-	tooling, err := p.Tooling()
-	if err != nil {
-		return nil, err
-	}
-	m, err := p.Manifest()
-	if err != nil {
-		return nil, err
-	}
-	keys := m.Keys()
-	if name != "" {
-		if keys, err = auth.Pick(m, name); err != nil {
-			return nil, err
-		}
-	}
-	for _, key := range keys {
-		list = append(list, r.StatusOf(ctx, m, key, tooling.Mode, tenant))
-	}
-	return list, ctx.Err()
 }
 
 func (a *app) printStatuses(list []*auth.Status) error {
@@ -94,6 +56,9 @@ func (a *app) printStatuses(list []*auth.Status) error {
 			notes = append(notes, s.Problem+"; "+s.Fix)
 		} else if s.Detail == "" && s.Type == "" {
 			source = "none"
+		}
+		if s.Ready && s.State == auth.Broken {
+			notes = append(notes, "the provider refused the credential for "+s.Name+" at its last call")
 		}
 		if s.ExpiresAt != 0 {
 			expires = s.ExpiresAt.String()

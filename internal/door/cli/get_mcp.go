@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/errand/errand/internal/auth"
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/door/cli/editor"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/importer/mcp"
+	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/service/mcpsource"
 	"github.com/errand/errand/internal/text/screen"
 )
@@ -201,13 +201,19 @@ func (r serverReport) stopped() (stopped []string) {
 }
 
 // signInToServer is `auth connect` for an MCP server that says itself where its tokens come from.
-func (c *connecting) signInToServer(ctx context.Context, owner auth.Owner, key string) error {
-	c.consent.Show = func(prompt oauth.Prompt) { c.showPrompt(prompt, !c.noBrowser) }
-	m := mcpsource.Importer{Service: c.local, Consent: c.consent, ClientID: c.clientID}
-	connection, err := m.SignIn(ctx, c.target.Integration, c.tenant)
-	if err != nil {
-		return err
+func (c *connecting) signInToServer(ctx context.Context, to *service.Connector) (done service.Connected, err error) {
+	if c.baseURL != "" {
+		return done, fault.Hinted(fault.New(fault.Validation, "--base-url cannot be used to sign in to an MCP server"),
+			"give its token with --stdin")
 	}
-	c.target.Integration = cmp.Or(m.Existing(c.target.Name), c.target.Integration) // its "auth" may be new
-	return c.report(ctx, owner, connection, key)
+	if to.Target, err = to.Target.At(c.tenant, ""); err != nil {
+		return done, err
+	}
+	m := mcpsource.Importer{Service: c.local, Consent: c.consent, ClientID: c.clientID}
+	connection, err := m.SignIn(ctx, to.Target.Integration, c.tenant)
+	if err != nil {
+		return done, err
+	}
+	to.Target.Integration = cmp.Or(m.Existing(to.Target.Name), to.Target.Integration) // its "auth" may be new
+	return to.Report(ctx, connection), nil
 }

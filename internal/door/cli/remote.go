@@ -25,6 +25,7 @@ func (a *app) place(cmd *cobra.Command) (err error) {
 		"calls list", "calls show", "calls resolve", "audit network", "audit policy", "audit stats",
 		"resume", "calls check", "runs cancel", "audit calls",
 		"approvals list", "approvals show", "approvals approve", "approvals deny",
+		"auth connect", "auth disconnect", "auth status", "auth list", "auth link", "auth confirm",
 		"limits", "limits reset", "runs list", "runs show", "runs resume":
 	default:
 		hint := "run it where the server's project and store are, or on this machine's own by unsetting ERRAND_URL"

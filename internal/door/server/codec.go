@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/doc"
 )
@@ -18,22 +19,35 @@ import (
 // maxJSON is the limit on arguments, and room for the rest of a call.
 const maxJSON = 17 << 20
 
-// decodeRequest sets the JSON fields of *into from the path, and from the query of a GET or the body of a POST.
+// decodeRequest sets the JSON fields of *into from the path, and from the query of a GET or the body of a POST or PUT.
 func decodeRequest(r *http.Request, into any) (err error) {
 	var fields *doc.Object
-	if r.Method == http.MethodPost {
+	if r.Method == http.MethodPost || r.Method == http.MethodPut {
 		fields, err = jsonBody(r)
 	} else {
 		fields, err = queryFields(r.URL.RawQuery, reflect.TypeOf(into).Elem())
 	}
 	if err == nil {
-		if id := r.PathValue("id"); id != "" {
-			fields.Set("id", id)
-		}
+		err = addPathFields(r, fields)
+	}
+	if err == nil {
 		err = doc.Decode(fields, into, "the request")
 	}
 	if err != nil {
 		return fault.From(err, fault.Validation)
+	}
+	return nil
+}
+
+func addPathFields(r *http.Request, fields *doc.Object) error {
+	for _, name := range client.PathFields() {
+		value := r.PathValue(name)
+		if value == "" {
+			continue
+		} else if name != "id" && fields.Has(name) && fields.Str(name) != value {
+			return fault.New(fault.Validation, "the request gives another %s than its path does", name)
+		}
+		fields.Set(name, value)
 	}
 	return nil
 }

@@ -629,6 +629,181 @@ paths:
             application/json:
               schema: {type: object, properties: {cleared: {type: integer}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/tenants/{tenant}/connections:
+    get:
+      operationId: connections/list
+      summary: List a tenant's connections and their states
+      x-role: app
+      parameters:
+        - {$ref: "#/components/parameters/tenant_in_path"}
+        - {name: state, in: query, schema: {enum: [ready, broken]}}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object, properties: {connections: {type: array, items: {$ref: "#/components/schemas/Connection"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/tenants/{tenant}/connections/{name}:
+    put:
+      operationId: connections/put
+      summary: Store a tenant's credential
+      x-role: app
+      parameters:
+        - {$ref: "#/components/parameters/tenant_in_path"}
+        - {$ref: "#/components/parameters/name"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Credential"}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Connected"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: connections/delete
+      summary: Remove a tenant's connection, and revoke it where the provider can
+      x-role: app
+      parameters:
+        - {$ref: "#/components/parameters/tenant_in_path"}
+        - {$ref: "#/components/parameters/name"}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Disconnected"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/tenants/{tenant}/connections/{name}/link:
+    post:
+      operationId: links/create
+      summary: Make a link at which a tenant connects their own account
+      x-role: app
+      parameters:
+        - {$ref: "#/components/parameters/tenant_in_path"}
+        - {$ref: "#/components/parameters/name"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/LinkRequest"}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Link"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/links/{id}/confirm:
+    post:
+      operationId: links/confirm
+      summary: Complete a link, by saying which tenant came back
+      description: id is the parameter link that the browser brought to return_to. If the link was made for another tenant, it is spent and nothing is stored.
+      x-role: app
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {tenant: {type: string, description: Who is signed in to the app in that browser.}}}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Connected"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/connections:
+    get:
+      operationId: connections/all
+      summary: List every connection that the token may see
+      x-role: app
+      parameters:
+        - {$ref: "#/components/parameters/tenant"}
+        - {name: state, in: query, schema: {enum: [ready, broken]}}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object, properties: {connections: {type: array, items: {$ref: "#/components/schemas/Connection"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/connections/{name}:
+    put:
+      operationId: credentials/put
+      summary: Store the team's own credential
+      description: The token must be bound to no tenant.
+      x-role: admin
+      parameters:
+        - {$ref: "#/components/parameters/name"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {allOf: [{$ref: "#/components/schemas/Credential"}], properties: {tenant: {type: string, description: "A tenant, in place of the team."}}}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Connected"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: credentials/delete
+      summary: Remove the team's own credential
+      description: The token must be bound to no tenant.
+      x-role: admin
+      parameters:
+        - {$ref: "#/components/parameters/name"}
+        - {$ref: "#/components/parameters/tenant"}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Disconnected"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/connections/{name}/link:
+    post:
+      operationId: credentials/link
+      summary: Make a link for the team's own credential
+      description: The token must be bound to no tenant.
+      x-role: admin
+      parameters:
+        - {$ref: "#/components/parameters/name"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {allOf: [{$ref: "#/components/schemas/LinkRequest"}], properties: {tenant: {type: string, description: "A tenant, in place of the team."}}}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Link"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/credentials:
+    get:
+      operationId: credentials/status
+      summary: Say where each credential comes from, as `errand auth status` does
+      x-role: app
+      parameters:
+        - {name: name, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/tenant"}
+        - {name: all, in: query, schema: {type: boolean}, description: List what is stored.}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object, properties: {workspace: {type: string}, credentials: {type: array, items: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
   /metrics:
     get:
       operationId: metrics
@@ -660,6 +835,8 @@ components:
     limit: {name: limit, in: query, schema: {type: integer, minimum: 0}, description: "0, the default, is all. A list of over 50,000 rows is refused."}
     tool: {name: tool, in: query, schema: {type: string}}
     tenant: {name: tenant, in: query, schema: {type: string}}
+    tenant_in_path: {name: tenant, in: path, required: true, schema: {type: string}}
+    name: {name: name, in: path, required: true, schema: {type: string}, description: "A provider, or provider.library."}
     since_ms: {name: since_ms, in: query, schema: {type: integer}, description: The age of the oldest row wanted.}
     text: {name: text, in: query, schema: {type: boolean}, description: "Give {text, notes}, as printed for a person."}
   requestBodies:
@@ -686,6 +863,63 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
   schemas:
+    Connection:
+      type: object
+      properties:
+        tenant: {type: string}
+        name: {type: string}
+        state: {enum: [ready, broken]}
+        problem: {type: string, description: Why it is broken.}
+        mode: {type: string}
+        base_url: {type: string}
+        connected_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time, description: Set only if nothing renews the token.}
+    Credential:
+      description: The JSON of `errand auth connect --stdin`. An unknown key is refused.
+      anyOf:
+        - type: object
+          properties:
+            access_token: {type: string, format: password, description: A key or a token.}
+            refresh_token: {type: string, format: password}
+            expires_in: {type: number}
+            client_id: {type: string}
+            client_secret: {type: string, format: password, description: "With no token, it runs the client credentials flow."}
+            also: {type: object, additionalProperties: {type: string, format: password}}
+            base_url: {type: string, description: "The tenant's own site, which must match tenant_endpoints."}
+        - {type: object, description: "The parts of a key that signs or mints, or a client certificate."}
+    Connected:
+      type: object
+      properties:
+        tenant: {type: string}
+        name: {type: string}
+        state: {enum: [ready, broken]}
+        workspace: {type: string}
+        mode: {type: string}
+        origins: {type: array, items: {type: string}, description: The only places to which it is sent.}
+        base_url: {type: string}
+        flow: {type: string}
+        expires_at: {type: string, format: date-time}
+        warnings: {type: array, items: {type: string}}
+    Disconnected:
+      type: object
+      properties:
+        removed: {type: boolean}
+        revoked: {type: boolean, description: The provider has ended the grant too.}
+        warnings: {type: array, items: {type: string}}
+    LinkRequest:
+      type: object
+      properties:
+        return_to: {type: string, description: "The app's page, which links.return_to in tooling.json must list. The browser brings it the parameter link, or error."}
+        show_code: {type: boolean, description: "In place of return_to, the last page shows the id."}
+        base_url: {type: string, description: "The tenant's site, if the app knows it. Otherwise the page asks."}
+        client_id: {type: string, description: For a site that has its own OAuth client.}
+        client_secret: {type: string, format: password}
+        scopes: {type: array, items: {type: string}}
+    Link:
+      type: object
+      properties:
+        url: {type: string}
+        expires_at: {type: string, format: date-time}
     Status:
       type: object
       properties:

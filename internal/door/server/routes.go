@@ -93,6 +93,7 @@ func (s *Server) routes() []route {
 		{"GET /{$}", approve, s.others, http.RedirectHandler(consolePath, http.StatusFound).ServeHTTP, nil},
 		{"/", call, s.others, noRoute, nil},
 	}
+	all = append(all, s.connectionRoutes()...)
 	for pattern, handler := range s.access.Routes() {
 		all = append(all, route{pattern: pattern, lane: s.receipts, handler: handler.ServeHTTP})
 	}

@@ -27,6 +27,7 @@ func undescribed() map[string]string {
 		"POST /mcp": "agent", "GET /mcp": "agent", "DELETE /mcp": "agent", "/": "agent",
 		"GET /console/": "approver", "POST /console/": "approver", "GET /{$}": "approver",
 		"GET /auth/account": "agent", "POST /auth/login": "open", "GET /auth/callback": "open", "POST /auth/logout": "open",
+		"GET /connect/{secret}": "open", "POST /connect/{secret}": "open", "GET /connect/callback": "open",
 	}
 }
 
@@ -63,6 +64,9 @@ func TestDescriptionHasEveryRouteAndInput(t *testing.T) {
 		}
 		body := follow(operation.Get("requestBody")).Obj("content").Obj("application/json")
 		said = append(said, follow(body.Get("schema")).Obj("properties").Keys()...)
+		for _, part := range body.Obj("schema").List("allOf") {
+			said = append(said, follow(part).Obj("properties").Keys()...)
+		}
 		if r.in != nil {
 			for _, f := range reflect.VisibleFields(reflect.TypeOf(r.in)) {
 				if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
@@ -189,6 +193,10 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	tm := newTeam(t, `{"rate_limit":{"requests":10000,"per_ms":600000},"circuit_breaker":false}`)
 	tm.rules(askFirst)
 	tm.withWorkflow()
+	tm.allowLinks()
+	tm.define("crm", `{openapi: 3.1.0, info: {title: CRM, version: "1"}, security: [{key: []}],
+		components: {securitySchemes: {key: {type: http, scheme: bearer}}},
+		paths: {/people: {get: {operationId: people, responses: {"200": {description: All}}}}}}`, tm.URL)
 	r := tm.replica(Options{})
 	_, described := operations(t)
 	roles := []string{"agent", "app", "approver", "admin"}
@@ -215,6 +223,16 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		}
 		everyTenant := rt.pattern == "GET /metrics" || least == "admin"
 		for _, c := range callers {
+			if isConnectionRoute(rt.pattern) {
+				want := http.StatusOK
+				if c.role == "" {
+					want = http.StatusUnauthorized
+				} else if c.role != least && c.role != "admin" || everyTenant && c.tenant != "" {
+					want = http.StatusForbidden
+				}
+				tm.tryConnectionRoute(r, seeder, rt.pattern, c.token, c.tenant, want)
+				continue
+			}
 			route, body, shows := records.request(rt.pattern)
 			status, text := r.do(t, c.token, route, body)
 			leaked := strings.Contains(text, "acme") && !strings.Contains(text, `may not act for`) && rt.pattern != "GET "+session.WhoamiPath

@@ -28,6 +28,21 @@ CREATE TABLE broken_connections (
   connection TEXT NOT NULL,
   PRIMARY KEY (record, connection)
 );
+-- One row for each connect link, until it is confirmed. A hash is '' while the link has no such secret.
+CREATE TABLE connect_links (
+  id                TEXT PRIMARY KEY,
+  project           TEXT NOT NULL,
+  version           INTEGER NOT NULL DEFAULT 0, -- counts its steps, so that each is taken once
+  address_hash      TEXT NOT NULL,
+  state_hash        TEXT NOT NULL DEFAULT '',
+  confirmation_hash TEXT NOT NULL DEFAULT '',
+  sealed            BLOB NOT NULL,
+  expires_at        BIGINT NOT NULL
+);
+CREATE INDEX connect_links_by_address ON connect_links (address_hash);
+CREATE INDEX connect_links_by_state ON connect_links (state_hash);
+CREATE INDEX connect_links_by_confirmation ON connect_links (confirmation_hash);
+CREATE INDEX connect_links_by_expiry ON connect_links (expires_at);
 
 -- Scripts
 

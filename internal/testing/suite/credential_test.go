@@ -104,7 +104,7 @@ func TestCredentialSourcesInOrder(t *testing.T) {
 		t.Setenv("SHOP_TOKEN", " ")
 		k.storeKey("", "stored-again")
 		k.sends("", "stored-again")
-		_, err := k.Disconnect(t.Context(), auth.Owner{Workspace: "default", Name: "shop"})
+		_, _, err := k.Disconnect(t.Context(), auth.Owner{Workspace: "default", Name: "shop"})
 		k.must(err)
 		k.write(".env", "SHOP_TOKEN=edited-file")
 		k.sends("", "edited-file")
