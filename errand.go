@@ -87,7 +87,14 @@ func openBackend(opts Options) (service.Backend, error) {
 	if opts.Home == "" && opts.Database == "" {
 		opts.Database = store.URL()
 	}
-	return service.Open(service.Options{Project: p, Home: opts.Home, Database: opts.Database, Transport: opts.Transport})
+	s, err := service.Open(service.Options{
+		Project: p, Home: opts.Home, Database: opts.Database, Transport: opts.Transport,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.FollowEvents(nil)
+	return s, nil
 }
 
 // Close releases the runtime's files and connections. Call it once its calls have returned.

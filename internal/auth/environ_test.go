@@ -27,7 +27,7 @@ func TestAHelperInheritsNoSecretOfErrands(t *testing.T) {
 		script += " $" + name
 	}
 	helper := &tool.Auth{Command: tool.Command{"sh", "-c", script}}
-	seen, err := new(helpers).get(t.Context(), t.TempDir(), helper, "TEAM_HOOK")
+	seen, err := new(helpers).get(t.Context(), t.TempDir(), helper, []string{"TEAM_HOOK"})
 	if err != nil || seen != "seen ERRAND_HOME OP_ACCOUNT" {
 		t.Errorf("got %q, %v", string(seen), err)
 	}

@@ -40,7 +40,7 @@ type helperRun struct {
 	ended  time.Time // zero while it runs
 }
 
-func (h *helpers) get(ctx context.Context, dir string, a *tool.Auth, withheld string) (redact.Secret, error) {
+func (h *helpers) get(ctx context.Context, dir string, a *tool.Auth, withheld []string) (redact.Secret, error) {
 	key := a.Command.String()
 	for {
 		h.mu.Lock()
@@ -83,14 +83,14 @@ func (h *helpers) forget(command tool.Command, secret redact.Secret) {
 
 // runHelper shows nothing that the helper wrote, on either stream: it may be
 // the secret, and the reader may be a model.
-func runHelper(caller context.Context, dir string, a *tool.Auth, withheld string) (redact.Secret, error) {
+func runHelper(caller context.Context, dir string, a *tool.Auth, withheld []string) (redact.Secret, error) {
 	limit := cmp.Or(time.Duration(a.CommandTimeoutMS)*time.Millisecond, helperTimeout)
 	ctx, cancel := context.WithTimeout(caller, limit)
 	defer cancel()
 	var out capped
 	cmd := exec.CommandContext(ctx, a.Command[0], a.Command[1:]...)
 	cmd.Dir, cmd.Stdout = dir, &out
-	cmd.Env = tool.ChildEnviron(withheld)
+	cmd.Env = tool.ChildEnviron(withheld...)
 	cmd.WaitDelay = 200 * time.Millisecond // an agent that it starts may keep the pipe open
 	err := cmd.Run()
 	text, _ := doc.Text(out.text) // what cannot be decoded is refused below

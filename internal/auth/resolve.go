@@ -44,8 +44,8 @@ func (n Need) optional() bool { return n.Optional || n.Auth == nil }
 type Resolver struct {
 	// Workspace, if set, replaces $ERRAND_WORKSPACE and the project's choice.
 	Workspace string
-	// WebhookVariable names the variable with the URL of the project's webhook, a secret of errand's own.
-	WebhookVariable func() string
+	// OwnVariables names the project's variables that hold secrets of errand's own, such as a webhook's URL.
+	OwnVariables func() []string
 
 	db      *store.DB
 	root    string
@@ -65,8 +65,8 @@ func New(db *store.DB, home, root string) *Resolver {
 	storage, keys := vault.For(db, home)
 	return &Resolver{
 		db: db, root: root, project: db.Project(root), storage: storage, vault: vault.New[record](storage, keys),
-		dotenv:          project.NewFile(filepath.Join(root, ".env"), dotenv.Parse),
-		WebhookVariable: func() string { return "" },
+		dotenv:       project.NewFile(filepath.Join(root, ".env"), dotenv.Parse),
+		OwnVariables: func() []string { return nil },
 	}
 }
 
@@ -152,7 +152,7 @@ func (r *Resolver) resolve(ctx context.Context, n Need, x *oauth.Exchange, refus
 // fetch does what a source needs to give its secret: a helper is run, and a token renewed.
 func (r *Resolver) fetch(ctx context.Context, n Need, x *oauth.Exchange, s *source, c, refused *Credential) (err error) {
 	if s.kind == FromCommand {
-		s.printed, err = r.helpers.get(ctx, r.root, s.auth, r.WebhookVariable())
+		s.printed, err = r.helpers.get(ctx, r.root, s.auth, r.OwnVariables())
 		if s.secret = s.printed; err == nil && s.auth.Keyed() {
 			s.key, err = s.keyFrom(s.printed)
 		}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/errand/errand/internal/auth/keys"
@@ -100,9 +101,9 @@ func (r *Resolver) first(ctx context.Context, n Need, a *tool.Auth, main bool) (
 
 // checkVariables stands where variables are read, since a bundle can name one as well as the manifest.
 func (r *Resolver) checkVariables(names []string) error {
-	webhook := r.WebhookVariable()
+	own := r.OwnVariables()
 	for _, name := range names {
-		if tool.Reserved(name) || strings.EqualFold(name, webhook) {
+		if tool.Reserved(name) || slices.ContainsFunc(own, func(o string) bool { return strings.EqualFold(name, o) }) {
 			return fault.Hinted(fault.New(fault.Config, "%s is errand's own secret, and is sent to no provider", name),
 				"name another variable as auth.env in manifest.json")
 		}

@@ -126,15 +126,19 @@ func (c *Catalog) find(ctx context.Context, id string) (*found, error) {
 
 // refresh forgets whatever came from an older tooling.json or manifest.
 func (c *Catalog) refresh(ctx context.Context) error {
+	if t, err := c.refreshTooling(ctx); t == nil {
+		return err
+	}
+	return c.refreshManifest()
+}
+
+func (c *Catalog) refreshTooling(ctx context.Context) (*tooling, error) {
 	old := c.tooling
 	t, err := c.currentTooling(ctx)
 	if c.tooling != old {
 		clear(c.found)
 	}
-	if t == nil {
-		return err
-	}
-	return c.refreshManifest()
+	return t, err
 }
 
 func (c *Catalog) refreshManifest() error {

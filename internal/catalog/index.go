@@ -23,7 +23,7 @@ import (
 
 // compilerVersion is part of every index's name. Raise it whenever the same
 // source would compile to different rows.
-const compilerVersion = 3
+const compilerVersion = 4
 
 const (
 	keysRow     = "keys"              // every other key, to tell an absent row from a lost one

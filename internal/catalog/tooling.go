@@ -24,6 +24,7 @@ type tooling struct {
 	mode     string
 	defaults *doc.Object
 	network  project.Network
+	events   any
 }
 
 // digest follows a file's checksum without holding its contents.
@@ -83,7 +84,7 @@ func (c *Catalog) currentTooling(ctx context.Context) (*tooling, error) {
 		if err := doc.Decode(settings.Get("network"), &t.network, "network"); err != nil {
 			return nil, err
 		}
-		t.mode, t.defaults = settings.Str("mode"), settings.Obj("defaults")
+		t.mode, t.defaults, t.events = settings.Str("mode"), settings.Obj("defaults"), settings.Get("events")
 	}
 	return c.tooling, nil
 }
@@ -102,7 +103,7 @@ func (c *Catalog) compileTooling(context.Context) (rows, error) {
 				return err
 			}
 		}
-		settings := doc.Of("mode", t.Mode)
+		settings := doc.Of("mode", t.Mode, "events", t.Events)
 		if t.Defaults != nil {
 			settings.Set("defaults", t.Defaults)
 		}
@@ -130,4 +131,18 @@ func (c *Catalog) pin(ctx context.Context, t *tooling, id string) (*project.Pin,
 
 func unreadable(err error) error {
 	return fault.New(fault.Config, "cannot read a project file: %w", err)
+}
+
+// Events returns "events" in tooling.json as it is written, or nil.
+func (c *Catalog) Events(ctx context.Context) (any, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, fault.New(fault.Config, "the project has been closed")
+	}
+	t, err := c.refreshTooling(ctx)
+	if t == nil {
+		return nil, err
+	}
+	return t.events, nil
 }

@@ -23,6 +23,7 @@ type Tooling struct {
 	// Integrations records, by key, the version of each and where it came from.
 	Integrations *doc.Object
 	Network      Network
+	Events       any // not yet checked; ParseEvents reads it
 }
 
 // Pin is the entry that enables a tool. An empty field accepts any value.
@@ -46,7 +47,7 @@ func (p *Project) Tooling() (*Tooling, error) {
 }
 
 func (p *Project) tooling(o *doc.Object) (*Tooling, error) {
-	t := &Tooling{Mode: Production}
+	t := &Tooling{Mode: Production, Events: o.Get("events")}
 	err := decodeKeys(o, "", field{"mode", &t.Mode}, field{"defaults", &t.Defaults},
 		field{"tools", &t.Tools}, field{"integrations", &t.Integrations})
 	if err == nil {

@@ -82,6 +82,7 @@ func (s *Service) lookUp(
 
 // Exec implements Backend.
 func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.Request) api.Answer {
+	s.wakeEvents()
 	if req.RunID != "" {
 		return s.Runs.Resume(ctx, caller, req)
 	} else if req.Resume != "" {

@@ -44,6 +44,7 @@ func (s *Service) Ask(_ context.Context, caller api.Caller, q Question) error {
 	if s.closed.Load() {
 		return fault.New(fault.Config, "the project has been closed")
 	}
+	s.wakeEvents()
 	return q.answer(view{s, caller, s.Scope(caller)})
 }
 

@@ -87,6 +87,7 @@ type Service struct {
 	ownTransport *http.Transport
 	loadRoots    sync.Once
 	closed       atomic.Bool
+	sender       eventSender
 }
 
 // Open opens no file or connection until one is needed.
@@ -109,13 +110,7 @@ func Open(o Options) (*Service, error) {
 		return source
 	})
 	s.Credentials = auth.New(s.DB, dir, o.Project.Root)
-	s.Credentials.WebhookVariable = func() string {
-		rules, err := s.Rules().Load()
-		if err != nil { // the guard stops every call
-			return ""
-		}
-		return rules.Approvals.WebhookEnv
-	}
+	s.Credentials.OwnVariables = s.ownVariables
 	s.Results = longresult.InMemory()
 	if s.DB.Shared() {
 		s.StoreResults()
@@ -172,6 +167,7 @@ func CallerFor(b Backend, confined bool, files string) (api.Caller, error) {
 
 // Close releases files and connections. Call it once the calls have returned.
 func (s *Service) Close() error {
+	s.StopEvents()
 	s.closed.Store(true)
 	s.Servers.Close()
 	s.Credentials.Close()

@@ -56,6 +56,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return a.place(cmd)
 	}
 	cmd, err := root.ExecuteContextC(ctx)
+	a.leaveEvents(cmd)
 	for _, cleanup := range slices.Backward(a.cleanups) {
 		cleanup()
 	}
@@ -87,7 +88,7 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(), a.getCommand(), a.searchCommand(), a.bootstrapCommand(), a.addCommand(), a.removeCommand(),
 		a.listCommand(), a.infoCommand(), a.discoverCommand(), a.planCommand(), a.toolsCommand(),
 		a.execCommand(), a.resumeCommand(), a.callsCommand(), a.runsCommand(), a.auditCommand(), a.limitsCommand(),
-		a.authCommand(), a.policyCommand(), a.approvalsCommand(), a.mcpCommand(), a.uiCommand(),
+		a.authCommand(), a.policyCommand(), a.approvalsCommand(), a.eventsCommand(), a.mcpCommand(), a.uiCommand(),
 		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.doctorCommand(), a.demoCommand(), a.completionCommand(),
 	)
 	adapt(root)

@@ -67,6 +67,7 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 		return err
 	}
 	defer door.Close()
+	s.FollowEvents(a.warnOfEvents)
 	if f.address != "" {
 		return a.serveMCPOverHTTP(ctx, door.Server(f.tenant), f.address)
 	}

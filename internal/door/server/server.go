@@ -107,6 +107,7 @@ func Open(o Options) (_ *Server, err error) {
 	s.life, s.end = context.WithCancel(context.Background())
 	s.open, s.drain = context.WithCancel(s.life)
 	s.background.Go(func() { s.interrupts.follow(s.life, s.service.DB) })
+	s.service.FollowEvents(func(err error) { o.Log.Warn("cannot send events", "error", err.Error()) })
 	if err := s.openTemporal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -1,6 +1,8 @@
 package runstore
 
 import (
+	"context"
+
 	"github.com/errand/errand/internal/events"
 	"github.com/errand/errand/internal/store"
 )
@@ -14,4 +16,18 @@ func (r *Run) announce(tx *store.Tx) error {
 		"run_id": r.ID, "tool": r.Tool, "state": string(r.State),
 		"requested_by": r.RequestedBy, "cancelled_by": r.CancelledBy,
 	}})
+}
+
+// ReapCancelled ends the runs that were cancelled while their process lived, if that has died since.
+func ReapCancelled(ctx context.Context, db *store.DB) error {
+	var some bool
+	err := db.Read(ctx, func(tx *store.Tx) (err error) {
+		some, err = tx.Get([]any{new(string)},
+			`SELECT id FROM runs WHERE live = TRUE AND state = ? AND cancelled_by <> '' LIMIT 1`, Running)
+		return err
+	})
+	if err != nil || !some {
+		return err
+	}
+	return db.Write(ctx, nil, reapAll)
 }

@@ -61,6 +61,7 @@ func (e *exam) checks() []check {
 		{"modes", always, e.modes},
 		{"store", always, e.store},
 		{"calls", func() bool { return e.stored }, e.calls},
+		{"events", listed, e.events},
 		{"network", func() bool { return listed() && e.Transport != nil }, e.network},
 	}
 }

@@ -18,6 +18,8 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_due ON events (project, due_at, seq);
 CREATE INDEX events_by_subject ON events (subject) WHERE subject <> '';
+CREATE INDEX events_by_age ON events (happened_at);
+CREATE TABLE event_receivers (project TEXT PRIMARY KEY); -- the projects that have ever had one
 
 -- Tokens and grants
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand/errand/internal/events"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/kept"
@@ -74,6 +75,9 @@ func Step(ctx context.Context, db *store.DB, home string, l Limits) (r Removed, 
 			return err
 		}
 		if r.Runs, err = runstore.Prune(tx, before, step); err != nil {
+			return err
+		}
+		if err := events.Prune(tx, step); err != nil {
 			return err
 		}
 		if err := kept.Expire(tx); err != nil {

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/spf13/cobra"
+
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/project/home"
+	"github.com/errand/errand/internal/service"
+	"github.com/errand/errand/internal/text/screen"
+	"github.com/errand/errand/internal/wait"
+)
+
+const (
+	// A command that has answered waits no longer than this to learn whether events are due.
+	eventsLook = 100 * time.Millisecond
+	// The process that it leaves to send them lives no longer than this.
+	eventsLinger = 10 * time.Minute
+)
+
+func (a *app) eventsCommand() *cobra.Command {
+	var background bool
+	send := &cobra.Command{
+		Use: "send", Short: "Post the events that wait, now", Args: cobra.NoArgs,
+		Long: "Post the events that wait, even those that were given up. Events are sent without this command;\n" +
+			"it is for after a receiver has been mended, and for a job whose container ends with it.",
+		Example: "  errand events send",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.service(a.project)
+			if err == nil {
+				err = s.BeginEvents(cmd.Context())
+			}
+			if err != nil {
+				return err
+			} else if background {
+				return sendEventsForAWhile(cmd.Context(), s)
+			}
+			return a.sendEvents(cmd.Context(), s)
+		},
+	}
+	send.Flags().BoolVar(&background, "background", false, "")
+	send.Flags().Lookup("background").Hidden = true
+	cmd := group("events", "Tell your own service of approvals, unknown writes and runs", send)
+	cmd.Example = send.Example
+	return cmd
+}
+
+func (a *app) sendEvents(ctx context.Context, s *service.Service) error {
+	if err := s.Outbox().Hasten(ctx); err != nil {
+		return err
+	}
+	r, err := s.SendEvents(ctx)
+	switch {
+	case err != nil || ctx.Err() != nil:
+		return cmp.Or(err, ctx.Err())
+	case r.Failed > 0:
+		e := fault.New(fault.Network, "the receiver took %s, and not %d more: %s",
+			screen.Count(r.Sent, "event", "events"), r.Failed, r.Error)
+		return fault.Hinted(e, "they stay in the store; run this again once it is mended")
+	case a.json:
+		return a.printJSON(r)
+	}
+	_, err = fmt.Fprintf(a.stdout, "Sent %s.\n", screen.Count(r.Sent, "event", "events"))
+	return err
+}
+
+// sendEventsForAWhile sends what is due. One such process in a project then stays for the retries.
+func sendEventsForAWhile(ctx context.Context, s *service.Service) error {
+	ctx, cancel := context.WithTimeout(ctx, eventsLinger)
+	defer cancel()
+	dir, err := home.Dir(s.Home, "cache")
+	if err != nil {
+		return err
+	}
+	stay := flock.New(filepath.Join(dir, fmt.Sprintf("events-%.8x.lock", sha256.Sum256([]byte(s.Name)))))
+	defer stay.Close()
+	for {
+		// The lock is let go before each look, so that an event which comes after the look finds it free.
+		if _, err := s.SendEvents(ctx); err != nil || stay.Unlock() != nil {
+			return err
+		}
+		if due, err := s.Outbox().DueWithin(ctx, eventsLinger); !due {
+			return err
+		}
+		if alone, err := stay.TryLock(); !alone || !wait.For(ctx, time.Second) {
+			return err
+		}
+	}
+}
+
+// leaveEvents starts a process to send any events that are due, since a caller waits for this one to end.
+// Nothing here changes the command's result: the events stay in the store, and `doctor` says why.
+func (a *app) leaveEvents(cmd *cobra.Command) {
+	name, _, _ := strings.Cut(strings.TrimPrefix(cmd.CommandPath(), "errand "), " ")
+	makeEvents := []string{"exec", "resume", "tools", "calls", "runs", "approvals", "auth", "mcp", "ui"}
+	if a.local == nil || !slices.Contains(makeEvents, name) {
+		return
+	}
+	s, err := a.service(a.project) // a command that names a record by its id has opened none
+	if err != nil {
+		return
+	}
+	s.StopEvents()
+	ctx, cancel := context.WithTimeout(context.Background(), eventsLook)
+	defer cancel()
+	due := true // a store that is too busy to tell is left to the child
+	if s.BeginEvents(ctx) == nil {
+		found, err := s.Outbox().DueWithin(ctx, eventsLinger)
+		due = found || err != nil
+	}
+	if _, err := s.EventReceiver(context.Background()); err != nil || !due {
+		return
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return
+	}
+	child := exec.Command(self, "events", "send", "--background", "--project", s.Project.Root)
+	if detach(child); child.Start() == nil {
+		_ = child.Process.Release() // it outlives this process
+	}
+}
+
+func (a *app) warnOfEvents(err error) {
+	a.screen().Warn([]string{"cannot send events: " + err.Error()})
+}
