@@ -48,6 +48,7 @@ func rows() []row {
 		{"mcp-source", guardedMCPRead},
 		{"server", serverThroughput},
 		{"server-memory", serverMemory},
+		{"large", largeCallMemory},
 		{"crash", crashes},
 		{"explore", explore},
 		{"mutants", exploreMutants},

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/text/doc"
 )
 
 // Result is a call that succeeded. Its JSON is what the command prints.
@@ -33,6 +35,20 @@ type Result struct {
 	Demo        bool              `json:"demo,omitempty"`
 	Simulated   bool              `json:"_simulated,omitempty"`
 	Warnings    []string          `json:"warnings,omitempty"`
+}
+
+// Write writes the result's JSON between two texts, with no copy of its data.
+func (r *Result) Write(w io.Writer, before, after string) error {
+	const start = `{"data":`
+	rest, data := *r, r.Data
+	if rest.Data = nil; len(data) == 0 {
+		data = json.RawMessage("null")
+	}
+	text, err := doc.Encode(rest)
+	if err != nil {
+		return err
+	}
+	return doc.WriteAround(w, []byte(before+start), data, append(text[len(start+"null"):len(text)-1], after...))
 }
 
 // Target is where a call went, with any credential masked.

@@ -14,6 +14,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/service"
+	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/wait"
 )
 
@@ -73,12 +74,23 @@ func result[T any](ctx context.Context, x *exchange) (_ *T, err error) {
 		return nil, fault.Because(e, cmp.Or(ctx.Err(), context.Canceled)) // JSON carries no cause
 	}
 	answer := new(T)
-	if err := json.Unmarshal(text, answer); err != nil {
+	if err := unmarshal(text, answer); err != nil {
 		e := fault.New(fault.Internal, "the server's answer cannot be read: %w", err)
 		e.Outcome = fault.Unknown
 		return nil, e
 	}
 	return answer, nil
+}
+
+// unmarshal leaves a result's data where it is in text.
+func unmarshal(text []byte, answer any) error {
+	r, ok := answer.(*api.Result)
+	if !ok {
+		return json.Unmarshal(text, answer)
+	}
+	data, err := doc.UnmarshalAround(text, "data", r)
+	r.Data = data
+	return err
 }
 
 // answer makes a call whose result the server counts as received only when it is told so from here.

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/rand"
@@ -159,9 +160,9 @@ func (x *exchange) try(caller context.Context) (*Frame, *tryFailure) {
 }
 
 func (x *exchange) read(ctx context.Context, stream io.Reader, silence *time.Timer) (*Frame, *tryFailure) {
-	for frames := json.NewDecoder(idleTimeoutReader{stream, silence}); ; {
-		var f Frame
-		if err := frames.Decode(&f); err != nil {
+	for frames := bufio.NewReader(idleTimeoutReader{stream, silence}); ; {
+		f, err := readFrame(frames)
+		if err != nil {
 			if ctx.Err() != nil {
 				err = context.Cause(ctx)
 			}
@@ -183,6 +184,16 @@ func (x *exchange) read(ctx context.Context, stream io.Reader, silence *time.Tim
 			}
 		}
 	}
+}
+
+func readFrame(frames *bufio.Reader) (f Frame, err error) {
+	line, err := frames.ReadBytes('\n')
+	if err != nil {
+		return f, err
+	}
+	result, err := doc.UnmarshalAround(line, "result", &f)
+	f.Result = result
+	return f, err
 }
 
 // idleTimeoutReader times only the wait for the server, and not what the caller does with a frame.

@@ -154,7 +154,7 @@ func (c *Call) Do(caller context.Context) (*Reply, error) {
 	if c.Record != nil {
 		defer c.Record.Release()
 		if c.Record.Replay != nil {
-			return &Reply{Reply: *c.Record.Replay}, nil
+			return c.replay(ctx), nil
 		}
 		defer c.WatchCaller(journal.Calls{}, c.ID)()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/kept"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/store/retention"
+	"github.com/errand/errand/internal/text/payload"
 )
 
 const (
@@ -120,10 +121,11 @@ func (s *sender) pause(ctx context.Context, wait time.Duration) {
 func (s *sender) record(ctx context.Context, r *Reply, failure *fault.Error) {
 	outcome, category := fault.Succeeded, fault.Category("")
 	var commit func(*store.Tx) error
+	var result *payload.Reply
 	if failure != nil {
 		outcome, category = failure.Outcome, failure.Category
 	} else if s.Record != nil {
-		commit = s.parent.Commit(store.Lingering(ctx), s.Call, r)
+		result, commit = s.forRecord(ctx, r), s.parent.Commit(store.Lingering(ctx), s.Call, r)
 	}
 	var request *kept.Row
 	if s.row != nil { // or else RecordUnsent keeps it
@@ -136,7 +138,7 @@ func (s *sender) record(ctx context.Context, r *Reply, failure *fault.Error) {
 			err = s.SettleShares(tx, outcome)
 		}
 		if err == nil && s.Record != nil {
-			err = s.endRecord(tx, r, failure)
+			err = s.endRecord(tx, result, failure)
 		}
 		if err == nil && commit != nil {
 			err = commit(tx)
@@ -149,7 +151,7 @@ func (s *sender) record(ctx context.Context, r *Reply, failure *fault.Error) {
 	s.pruneSometimes(ctx)
 }
 
-func (s *sender) endRecord(tx *store.Tx, r *Reply, failure *fault.Error) error {
+func (s *sender) endRecord(tx *store.Tx, result *payload.Reply, failure *fault.Error) error {
 	s.Record.Doubt = s.InDoubt
 	if s.row != nil && s.Record.Attempts > s.Attempts {
 		if err := audit.Reopen(tx, s.ID); err != nil {
@@ -157,7 +159,7 @@ func (s *sender) endRecord(tx *store.Tx, r *Reply, failure *fault.Error) error {
 		}
 	}
 	if failure == nil {
-		return s.Record.End(tx, fault.Succeeded, &r.Reply, "")
+		return s.Record.End(tx, fault.Succeeded, result, "")
 	}
 	failure = s.Fail(failure)
 	return s.Record.Fail(tx, failure, strings.TrimSuffix(failure.Message, mayHaveTakenEffect))

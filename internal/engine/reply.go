@@ -84,23 +84,37 @@ func (c *Call) NewSpool(r *Reply, n int) *Spool {
 }
 
 func (s *Spool) Write(p []byte) (n int, err error) {
-	rest := p
 	if s.file == nil {
-		s.reply.Body = append(s.reply.Body, p...)
-		if int64(len(s.reply.Body)) <= s.limit {
+		if int64(len(s.reply.Body)+len(p)) <= s.limit {
+			s.reply.Body = append(s.grown(len(p)), p...)
 			return len(p), nil
 		}
-		rest, s.reply.Body = s.reply.Body, nil
-		s.file, err = s.create()
+		if s.file, err = s.create(); err == nil {
+			_, err = s.file.Write(s.reply.Body)
+		}
+		s.reply.Body = nil
 	}
 	if err == nil {
-		_, err = s.file.Write(rest)
+		_, err = s.file.Write(p)
 	}
 	if err != nil {
 		e := fault.New(fault.Internal, "the reply could not be saved: %w", err)
 		return 0, fault.Hinted(e, "check the free space under ERRAND_HOME")
 	}
 	return len(p), nil
+}
+
+// grown returns the body with room for n more bytes. append would grow
+// a long one by a quarter at a time, and leave five times its size behind.
+func (s *Spool) grown(n int) []byte {
+	body, size := s.reply.Body, 16<<10
+	if len(body) == 0 || len(body)+n <= cap(body) {
+		return body
+	}
+	for size < len(body)+n {
+		size *= 4
+	}
+	return append(make([]byte, 0, min(int64(size), s.limit)), body...)
 }
 
 // Finish ends the body. After an error, which may be the writer's own, the reply has none.

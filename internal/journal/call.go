@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/kept"
+	"github.com/errand/errand/internal/longresult"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/payload"
 )
@@ -176,7 +177,15 @@ func (c *Call) result(tx *store.Tx) (*payload.Reply, error) {
 		return &payload.Reply{Lost: "its reply is no longer kept"}, nil
 	}
 	r := &payload.Reply{}
-	return r, json.Unmarshal([]byte(text.String), r)
+	err := json.Unmarshal([]byte(text.String), r)
+	if err != nil || r.Parts == nil || r.File != "" {
+		return r, err
+	}
+	r.Lost = "" // it was for a replica of an earlier release
+	if r.Body, err = longresult.ReadReply(tx, r.Parts); r.Body == nil {
+		r.Lost = "its reply is no longer kept"
+	}
+	return r, err
 }
 
 func find(tx *store.Tx, where string, args ...any) ([]*Call, error) {

@@ -1,5 +1,5 @@
 // Package longresult keeps what is too long to hand over at once: a result under a
-// handle, for its caller to read in parts, and a copy of a reply that went to a file.
+// handle, for its caller to read in parts, and the long reply of a call in the journal.
 package longresult
 
 import (
@@ -68,7 +68,7 @@ func (c *Cache) Get(ctx context.Context, owner Owner, handle string) (*Result, e
 	return c.stored.getResult(ctx, owner, handle)
 }
 
-// isHandle keeps a file's name, and any text that a database would refuse, out of a query.
+// isHandle keeps a reply's id, and any text that a database would refuse, out of a query.
 func isHandle(text string) bool {
 	random, ok := strings.CutPrefix(text, handlePrefix)
 	return ok && strings.Trim(random, "abcdefghijklmnopqrstuvwxyz234567") == ""

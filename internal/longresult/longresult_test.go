@@ -31,7 +31,7 @@ func has(t *testing.T, c *longresult.Cache, owner longresult.Owner, handle strin
 func storedParts(t *testing.T, r *rig.Rig) (parts []*[]byte) {
 	t.Helper()
 	err := r.DB.Read(t.Context(), func(tx *store.Tx) (err error) {
-		parts, err = store.All(tx, func(p *[]byte) []any { return []any{p} }, `SELECT sealed FROM long_result_parts`)
+		parts, err = store.All(tx, func(p *[]byte) []any { return []any{p} }, `SELECT data FROM long_result_parts`)
 		return err
 	})
 	if err != nil {

@@ -23,7 +23,7 @@ var errGone = errors.New("it is no longer stored")
 // stored keeps results in the store. No decision rests on them, so they take no lock.
 type stored struct {
 	db      *store.DB
-	sealer  Sealer
+	sealer  Sealer // nil for replies
 	project string
 }
 
@@ -33,6 +33,7 @@ type row struct {
 	owner      Owner
 	more       bool
 	bytes      int64
+	expires    store.Time
 }
 
 func partName(id string, n int64) string { return fmt.Sprintf("long result %s %d", id, n) }
@@ -41,7 +42,7 @@ func (s *stored) put(ctx context.Context, r row, contents io.Reader) error {
 	err := s.db.Append(ctx, func(tx *store.Tx) error {
 		return tx.Exec(`INSERT INTO long_results (id, project, tenant, caller, call_id, more, bytes, expires_at)
 			VALUES (?,?,?,?,?,?,?,?)`,
-			r.id, s.project, r.owner.Tenant, r.owner.Name, r.callID, r.more, r.bytes, store.Now().Add(life))
+			r.id, s.project, r.owner.Tenant, r.owner.Name, r.callID, r.more, r.bytes, r.expires)
 	})
 	part := make([]byte, min(r.bytes, partBytes))
 	for n := int64(0); err == nil && n*partBytes < r.bytes; n++ {
@@ -53,31 +54,35 @@ func (s *stored) put(ctx context.Context, r row, contents io.Reader) error {
 	return err
 }
 
-func (s *stored) putPart(ctx context.Context, id string, n int64, part []byte) error {
-	sealed, err := s.sealer.Seal(ctx, partName(id, n), part)
+func (s *stored) putPart(ctx context.Context, id string, n int64, part []byte) (err error) {
+	if s.sealer != nil {
+		part, err = s.sealer.Seal(ctx, partName(id, n), part)
+	}
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
 	return s.db.Append(ctx, func(tx *store.Tx) error {
-		return tx.Exec(`INSERT INTO long_result_parts (id, n, sealed) VALUES (?,?,?)`, id, n, sealed)
+		return tx.Exec(`INSERT INTO long_result_parts (id, n, data) VALUES (?,?,?)`, id, n, part)
 	})
 }
 
 // copy writes out a result's parts.
 func (s *stored) copy(ctx context.Context, w io.Writer, r row) error {
 	for n := int64(0); n*partBytes < r.bytes; n++ {
-		var sealed []byte
+		var part []byte
 		err := s.db.Read(ctx, func(tx *store.Tx) error {
-			_, err := tx.Get([]any{&sealed}, `SELECT sealed FROM long_result_parts WHERE id = ? AND n = ?`, r.id, n)
+			_, err := tx.Get([]any{&part}, `SELECT data FROM long_result_parts WHERE id = ? AND n = ?`, r.id, n)
 			return err
 		})
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		if sealed == nil {
+		if part == nil {
 			return errGone
 		}
-		part, err := s.sealer.Open(ctx, partName(r.id, n), sealed)
+		if s.sealer != nil {
+			part, err = s.sealer.Open(ctx, partName(r.id, n), part)
+		}
 		if err != nil {
 			return err
 		}
@@ -95,7 +100,8 @@ func (s *stored) putResult(ctx context.Context, owner Owner, handle string, r Re
 	if err := s.makeRoom(ctx, owner, size); err != nil {
 		return err
 	}
-	return s.put(ctx, row{id: handle, owner: owner, more: r.More, bytes: size}, bytes.NewReader(r.Data))
+	described := row{id: handle, owner: owner, more: r.More, bytes: size, expires: store.Now().Add(life)}
+	return s.put(ctx, described, bytes.NewReader(r.Data))
 }
 
 // makeRoom removes an owner's results that have expired, or that the new one would put past the limit.
@@ -126,7 +132,7 @@ func (s *stored) getResult(ctx context.Context, owner Owner, handle string) (*Re
 	return &Result{Data: data.Bytes(), More: r.more}, nil
 }
 
-// Prune removes some of what has expired. A file stays for as long as the journal has its call's result.
+// Prune removes some of what has expired. A reply stays for as long as the journal has its call's result.
 func Prune(ctx context.Context, db *store.DB) error {
 	return remove(ctx, db, `SELECT id FROM long_results WHERE expires_at <= ? AND NOT EXISTS
 		(SELECT 1 FROM calls WHERE calls.id = call_id AND (live OR result IS NOT NULL)) LIMIT 1000`, store.Now())

@@ -103,7 +103,11 @@ func (p *pager) readMarks(ctx context.Context, page *page) error {
 
 func (p *pager) readItems(ctx context.Context, page *page) error {
 	list, err := p.findItems(ctx, page)
-	page.items = slices.Collect(parts(list))
+	n := 0
+	for range parts(list) { // so that a long list is allocated once
+		n++
+	}
+	page.items = slices.AppendSeq(make([]json.RawMessage, 0, n), parts(list))
 	return err
 }
 

@@ -38,7 +38,7 @@ type binder struct {
 }
 
 // Bind places, converts and validates args, which may be nil and is not
-// changed. Its error is a *fault.Error that lists every problem.
+// changed. The call may share lists with it. Its error is a *fault.Error that lists every problem.
 func Bind(t *tool.Tool, args *doc.Object, opts Options) (*Call, error) {
 	if opts.Schemas == nil {
 		opts.Schemas = new(schema.Memo)
@@ -64,7 +64,14 @@ func newBinder(t *tool.Tool, opts Options) *binder {
 }
 
 func (b *binder) bind(args *doc.Object) {
-	args = doc.Clone(args).(*doc.Object)
+	args = args.Copy()
+	for name, v := range args.All() {
+		if name == "body" {
+			args.Set(name, cloneFields(v))
+		} else {
+			args.Set(name, doc.Clone(v))
+		}
+	}
 	if b.call.tool.Undeclared != "" {
 		b.loosen(args)
 	}
@@ -83,6 +90,19 @@ func (b *binder) bind(args *doc.Object) {
 		b.bindGraphQL(op)
 	}
 	b.bindHeaders()
+}
+
+// cloneFields copies a body but for its lists, which are most of a large one. Only bindForm changes those.
+func cloneFields(v any) any {
+	fields, ok := v.(*doc.Object)
+	if !ok {
+		return v
+	}
+	fields = fields.Copy()
+	for name, e := range fields.All() {
+		fields.Set(name, cloneFields(e))
+	}
+	return fields
 }
 
 func (b *binder) failf(path, format string, args ...any) {

@@ -97,7 +97,7 @@ func (b *binder) assumeJSON(v any) bool {
 // withFields returns the body v with the top-level fields added.
 func (b *binder) withFields(v any) *doc.Object {
 	given, _ := v.(*doc.Object)
-	merged := doc.Clone(given).(*doc.Object)
+	merged := cloneFields(given).(*doc.Object)
 	for name, e := range b.fields.All() {
 		b.put(merged, "body", name, e)
 	}

@@ -77,9 +77,10 @@ type input struct {
 // Args returns a copy of the canonical arguments: params, headers and, if there
 // is one, body. Binding them again gives the same call.
 func (c *Call) Args() *doc.Object {
-	return mapFiles(c.args(nil), func(f *file) any { return doc.Clone(f.spec) }).(*doc.Object)
+	return doc.Clone(mapFiles(c.args(nil), func(f *file) any { return f.spec })).(*doc.Object)
 }
 
+// args shares its values with the call.
 func (c *Call) args(without []Extra) *doc.Object {
 	params, headers := &doc.Object{}, &doc.Object{}
 	for _, in := range c.inputs {
@@ -100,10 +101,12 @@ func (c *Call) args(without []Extra) *doc.Object {
 	}
 	args := doc.Of("params", params, "headers", headers)
 	if c.hasBody {
-		args.Set("body", doc.Clone(c.body))
+		args.Set("body", c.body)
 	}
 	for _, e := range without {
 		if fields := args.Obj("body"); fields != nil && e.In == tool.InBody {
+			fields = fields.Copy()
+			args.Set("body", fields)
 			// A body that only carries errand's own field is the same as none.
 			if fields.Delete(e.Name); fields.Len() == 0 {
 				args.Delete("body")
@@ -159,6 +162,11 @@ func (c *Call) Digest(without ...Extra) (string, error) {
 	if failed != nil {
 		return "", failed
 	}
-	sum := sha256.Sum256(doc.Canonical(args))
-	return hex.EncodeToString(sum[:]), nil
+	return digestOf(args), nil
+}
+
+func digestOf(v any) string {
+	h := sha256.New()
+	doc.WriteCanonical(h, v)
+	return hex.EncodeToString(h.Sum(nil))
 }

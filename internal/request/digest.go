@@ -25,7 +25,7 @@ func (c *Call) WireDigest(base string, without ...Extra) (string, error) {
 		if e.In != tool.InBody {
 			blanks = append(blanks, Extra{In: e.In, Name: e.Name, Value: "-"})
 		} else if fields.Has(e.Name) {
-			fields = doc.Clone(fields).(*doc.Object)
+			fields = fields.Copy()
 			fields.Delete(e.Name)
 			bare.body, bare.hasBody = fields, fields.Len() > 0
 		}
@@ -57,10 +57,14 @@ func (c *Call) WireDigest(base string, without ...Extra) (string, error) {
 		add(string(doc.Canonical(fields)))
 		return hex.EncodeToString(h.Sum(nil)), nil
 	}
-	for i, f := range w.body {
+	if c.media.kind == jsonBody {
+		if w.json || len(w.body) > 0 {
+			doc.WriteCanonical(h, bare.body)
+		}
+		return hex.EncodeToString(h.Sum(nil)), nil
+	}
+	for i, f := range w.parts() {
 		switch {
-		case c.media.kind == jsonBody:
-			_, err = h.Write(doc.Canonical(bare.body))
 		case c.media.kind == formBody:
 			add(pairsByName(string(f.data), "&", "", nil))
 		case c.media.kind == multipartBody && i%2 == 0: // framing and files take turns

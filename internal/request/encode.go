@@ -126,7 +126,7 @@ func (c *Call) encodeBody(w *Wire, extras []Extra) error {
 		if !takesBody(w.Method) && len(c.tool.Bodies) == 0 || !m.kind.structured() || body != nil && !isObject {
 			return fault.New(fault.Config, "the field %q cannot be added: this request has no body with fields", e.Name)
 		}
-		fields = doc.Clone(fields).(*doc.Object)
+		fields = fields.Copy()
 		fields.Set(e.Name, e.Value)
 		body, hasBody = fields, true
 	}
@@ -155,7 +155,7 @@ func (c *Call) encodeBody(w *Wire, extras []Extra) error {
 		}
 		w.body, w.preview = []*file{{data: lines}}, string(lines)
 	case m.kind == jsonBody:
-		w.body, w.preview = []*file{{data: doc.Marshal(body)}}, body
+		w.json, w.preview = true, body
 	case isFile:
 		w.body, w.preview = []*file{f}, f.preview()
 	default:

@@ -1,8 +1,6 @@
 package request
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"iter"
 	"net/http"
@@ -149,6 +147,5 @@ func (c *Call) DigestFields(fields []string, without ...Extra) (_ string, failed
 			return doc.Of("$sha256", sum)
 		}))
 	}
-	sum := sha256.Sum256(doc.Canonical(picked))
-	return hex.EncodeToString(sum[:]), failed
+	return digestOf(picked), failed
 }

@@ -41,25 +41,12 @@ func isFileSpec(v any) bool {
 
 func pathSpec(s string) *doc.Object { return doc.Of("$file", strings.TrimPrefix(s, "@")) }
 
-// mapFiles copies v, replacing each file.
+// mapFiles returns v with each file replaced. It shares what holds no file.
 func mapFiles(v any, replace func(*file) any) any {
-	switch v := v.(type) {
-	case *file:
-		return replace(v)
-	case []any:
-		out := make([]any, len(v))
-		for i, e := range v {
-			out[i] = mapFiles(e, replace)
-		}
-		return out
-	case *doc.Object:
-		out := &doc.Object{}
-		for k, e := range v.All() {
-			out.Set(k, mapFiles(e, replace))
-		}
-		return out
+	if f, ok := v.(*file); ok {
+		return replace(f)
 	}
-	return v
+	return schema.MapMembers(v, func(_ int, _ string, e any) any { return mapFiles(e, replace) })
 }
 
 func holdsFile(v any) (found bool) {

@@ -143,7 +143,7 @@ func indexed(o *doc.Object, want schema.Types) []any {
 
 // bindForm binds a URL-encoded or multipart body.
 func (b *binder) bindForm(m media, v any) any {
-	fields, ok := b.formFields("body", v, m.fields, m.kind == formBody).(*doc.Object)
+	fields, ok := b.formFields("body", doc.Clone(v), m.fields, m.kind == formBody).(*doc.Object)
 	if !ok {
 		return nil
 	}
@@ -154,7 +154,7 @@ func (b *binder) bindForm(m media, v any) any {
 		}
 		return fields
 	}).(*doc.Object)
-	b.spell("body", m.schema, fields, false)
+	fields = b.spell("body", m.schema, fields, false).(*doc.Object)
 	owners := map[string]string{methodField: ""}
 	for _, name := range slices.Concat(m.fields, fields.Keys()) {
 		if name != methodField || slices.Contains(m.fields, name) {

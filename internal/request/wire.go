@@ -28,6 +28,16 @@ type Wire struct {
 
 	body    []*file
 	preview any
+	// json means that the body is the preview's JSON. It is written only for a request that is sent.
+	json    bool
+	marshal sync.Once
+}
+
+func (w *Wire) parts() []*file {
+	if w.json {
+		w.marshal.Do(func() { w.body = []*file{{data: doc.Marshal(w.preview)}} })
+	}
+	return w.body
 }
 
 // Request returns a fresh request with the same bytes as every other. It fails,
@@ -40,7 +50,7 @@ func (w *Wire) Request(ctx context.Context) (*http.Request, error) {
 	}
 	u := *w.URL
 	req.URL, req.Host, req.Header = &u, u.Host, w.Header.Clone()
-	for _, f := range w.body {
+	for _, f := range w.parts() {
 		r, err := f.reader()
 		if err != nil {
 			return nil, err

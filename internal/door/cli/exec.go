@@ -158,7 +158,12 @@ func (a *app) exec(ctx context.Context, f *execFlags) error {
 	return err
 }
 
-func (a *app) printResult(r *api.Result) error { return a.printJSON(r) }
+func (a *app) printResult(r *api.Result) error {
+	if isTerminal(a.stdout) {
+		return a.printJSON(r)
+	}
+	return r.Write(a.stdout, "", "\n")
+}
 
 // reportEvents prints every pause under -v, and the long ones to a person who is waiting.
 func (a *app) reportEvents(verbose bool, prefix string) func(api.Event) {

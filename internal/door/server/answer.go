@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/doc"
@@ -76,6 +77,9 @@ func (a *answer) Write(p []byte) (int, error) {
 
 // succeed sends a result, and a body if it is not nil. receipt is the id to acknowledge, if any.
 func (a *answer) succeed(result any, body io.Reader, receipt string) error {
+	if r, ok := result.(*api.Result); ok && body == nil {
+		return a.sendResult(r, receipt)
+	}
 	text, err := doc.Encode(result)
 	switch {
 	case err != nil:
@@ -99,6 +103,19 @@ func (a *answer) succeed(result any, body io.Reader, receipt string) error {
 	}
 	_, err = a.w.Write(text)
 	return err
+}
+
+// sendResult is succeed for a result whose data may be long.
+func (a *answer) sendResult(r *api.Result, receipt string) error {
+	a.close()
+	switch {
+	case !a.frames:
+		a.w.Header().Set("Content-Type", "application/json")
+		return r.Write(a.w, "", "\n")
+	case receipt == "":
+		return r.Write(a.w, `{"result":`, "}\n")
+	}
+	return r.Write(a.w, `{"result":`, `,"acknowledge":`+string(doc.Marshal(receipt))+"}\n")
 }
 
 // fail sends a last frame that has an error.

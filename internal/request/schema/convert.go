@@ -31,7 +31,7 @@ type converter struct {
 
 func (c *converter) convert(node, v any, depth int) any {
 	n := object(node)
-	if n == nil || depth > doc.MaxDepth {
+	if c.steps++; n == nil || depth > doc.MaxDepth {
 		return v
 	}
 	if !c.guessed && !c.wrap && n.Bool(tool.Hint) {
@@ -40,12 +40,7 @@ func (c *converter) convert(node, v any, depth int) any {
 	}
 	v = c.children(n, c.coerce(v, Schema{c.set, n}), depth+1)
 	if target := object(c.set.target(n)); target != nil {
-		key := visit{target, identity(v)}
-		if _, ok := c.done[key]; !ok {
-			c.done[key] = v
-			c.done[key] = c.convert(target, v, depth)
-		}
-		v = c.done[key]
+		v = c.follow(target, v, depth)
 	}
 	for _, part := range n.List("allOf") {
 		v = c.convert(part, v, depth)
@@ -59,6 +54,19 @@ func (c *converter) convert(node, v any, depth int) any {
 			next = "then"
 		}
 		v = c.convert(n.Get(next), v, depth)
+	}
+	return v
+}
+
+func (c *converter) follow(target *doc.Object, v any, depth int) any {
+	key, began := visit{target, identity(v)}, c.steps
+	if done, ok := c.done[key]; ok {
+		return done
+	}
+	c.done[key] = v
+	v = c.convert(target, v, depth)
+	if c.done[key] = v; c.steps-began < cheap {
+		delete(c.done, key)
 	}
 	return v
 }
@@ -92,44 +100,19 @@ func (c *converter) coerce(v any, s Schema) any {
 	return v
 }
 
-// children copies a container only if a member changes, so that an unchanged
-// value keeps its identity and its visits are found again.
+// children leaves an unchanged value its identity, so that its visits are found again.
 func (c *converter) children(n *doc.Object, v any, depth int) any {
-	switch v := v.(type) {
-	case []any:
-		out, copied := v, false
-		for i, e := range v {
+	return MapMembers(v, func(i int, name string, e any) any {
+		if i >= 0 {
 			item, _ := element(n, i)
-			if next := c.convert(item, e, depth); !Same(next, e) {
-				if !copied {
-					out, copied = slices.Clone(v), true
-				}
-				out[i] = next
-			}
+			return c.convert(item, e, depth)
 		}
-		return out
-	case *doc.Object:
-		out := v
-		for name, e := range v.All() {
-			next := e
-			schemas, _ := c.set.members(n, name)
-			for _, s := range schemas {
-				next = c.convert(s, next, depth)
-			}
-			if Same(next, e) {
-				continue
-			}
-			if out == v {
-				out = &doc.Object{}
-				for k, old := range v.All() {
-					out.Set(k, old)
-				}
-			}
-			out.Set(name, next)
+		schemas, _ := c.set.members(n, name)
+		for _, s := range schemas {
+			e = c.convert(s, e, depth)
 		}
-		return out
-	}
-	return v
+		return e
+	})
 }
 
 // branch leaves a value alone if some branch takes it as it is. Otherwise it

@@ -28,11 +28,16 @@ type checker struct {
 	root     *doc.Object
 	supplied []string
 	visits   map[visit]result
+	// steps counts the schemas that have been applied.
+	steps int
 }
+
+// A visit of fewer steps than this is not remembered, or a long list would have an entry for each item.
+const cheap = 128
 
 func (c *checker) check(node, v any) (r result) {
 	n := object(node)
-	if n == nil {
+	if c.steps++; n == nil {
 		if node == false {
 			r.failf("is not allowed")
 		}
@@ -114,8 +119,11 @@ func (c *checker) follow(target, v any) result {
 			c.visits = map[visit]result{}
 		}
 		c.visits[key] = result{} // a loop that consumes no input adds no constraint
+		began := c.steps
 		r = c.check(target, v)
-		c.visits[key] = r
+		if c.visits[key] = r; c.steps-began < cheap {
+			delete(c.visits, key)
+		}
 	}
 	return r
 }

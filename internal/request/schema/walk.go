@@ -9,7 +9,7 @@ import (
 )
 
 // Walk visits v, and then each value inside it that s says something of. A value
-// is replaced, in place, by what visit returns. path is good only during the visit.
+// is replaced by what visit returns, as by MapMembers. path is good only during the visit.
 func (s Schema) Walk(v any, visit func(s Schema, v any, path []string) any) any {
 	return (&walked{Schema: s}).walk(v, make([]string, 0, 8), visit)
 }
@@ -27,15 +27,39 @@ func (w *walked) walk(v any, path []string, visit func(Schema, any, []string) an
 	if object(w.node) == nil || len(path) > doc.MaxDepth {
 		return v
 	}
-	v = visit(w.Schema, v, path)
-	switch v := v.(type) {
+	return MapMembers(visit(w.Schema, v, path), func(i int, name string, e any) any {
+		if i >= 0 {
+			return w.item(i).walk(e, append(path, strconv.Itoa(i)), visit)
+		}
+		return w.member(name).walk(e, append(path, name), visit)
+	})
+}
+
+// MapMembers returns v with each item or member replaced by what change returns; i is -1 for an object's.
+// v is not changed. It is copied only if a member does change, so that otherwise it keeps its identity.
+func MapMembers(v any, change func(i int, name string, e any) any) any {
+	switch given := v.(type) {
 	case []any:
-		for i, e := range v {
-			v[i] = w.item(i).walk(e, append(path, strconv.Itoa(i)), visit)
+		var out []any
+		for i, e := range given {
+			if next := change(i, "", e); !Same(next, e) {
+				if out == nil {
+					out = slices.Clone(given)
+					v = out
+				}
+				out[i] = next
+			}
 		}
 	case *doc.Object:
-		for name, e := range v.All() {
-			v.Set(name, w.member(name).walk(e, append(path, name), visit))
+		var out *doc.Object
+		for name, e := range given.All() {
+			if next := change(-1, name, e); !Same(next, e) {
+				if out == nil {
+					out = given.Copy()
+					v = out
+				}
+				out.Set(name, next)
+			}
 		}
 	}
 	return v

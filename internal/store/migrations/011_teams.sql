@@ -50,11 +50,11 @@ CREATE INDEX connect_links_by_expiry ON connect_links (expires_at);
 
 -- Results that any replica can give
 CREATE TABLE long_results (
-  id         TEXT PRIMARY KEY, -- a handle, or the name of the file that a reply went to
+  id         TEXT PRIMARY KEY, -- a handle, or the id under which a call's result names its body
   project    TEXT NOT NULL,
   tenant     TEXT NOT NULL,
   caller     TEXT NOT NULL,
-  call_id    TEXT NOT NULL,    -- a file stays for as long as this call's result does
+  call_id    TEXT NOT NULL,    -- a body stays for as long as this call's result does
   more       BOOLEAN NOT NULL,
   bytes      BIGINT NOT NULL,
   expires_at BIGINT NOT NULL
@@ -62,8 +62,8 @@ CREATE TABLE long_results (
 CREATE INDEX long_results_by_owner ON long_results (tenant, caller);
 CREATE INDEX long_results_by_expiry ON long_results (expires_at);
 CREATE TABLE long_result_parts (
-  id     TEXT NOT NULL,
-  n      BIGINT NOT NULL,
-  sealed BLOB NOT NULL,
+  id   TEXT NOT NULL,
+  n    BIGINT NOT NULL,
+  data BLOB NOT NULL, -- encrypted, for a handle
   PRIMARY KEY (id, n)
 );

@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/kept"
+	"github.com/errand/errand/internal/longresult"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 )
@@ -89,7 +90,10 @@ func Step(ctx context.Context, db *store.DB, home string, l Limits) (r Removed, 
 		r.Downloads, err = sweep(tx, filepath.Join(home, Downloads), min(l.Age, downloadAge))
 		return err
 	})
-	return r, err
+	if err != nil {
+		return r, err
+	}
+	return r, longresult.Prune(ctx, db)
 }
 
 func pruneAttempts(tx *store.Tx, before store.Time, keep int64) (int64, error) {

@@ -68,6 +68,9 @@ var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", MaxDept
 
 func parseJSON(name string, text []byte, lenient bool) (any, error) {
 	r := &jsonReader{}
+	if len(text) >= largeText {
+		r.thrift = newThrift(text)
+	}
 	r.dec.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(lenient)) // from a Buffer it reads in place
 	v, err := r.value(0)
 	offset := int(r.dec.InputOffset())
@@ -130,54 +133,96 @@ type jsonReader struct {
 	dec    jsontext.Decoder
 	keys   []string
 	values []any
+	thrift *thrift // nil for a short text
 }
 
 func (r *jsonReader) value(depth int) (any, error) {
+	if kind := r.dec.PeekKind(); kind == '"' || kind == '0' {
+		text, err := r.dec.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		return r.thrift.scalar(text)
+	}
 	tok, err := r.dec.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	kind := tok.Kind()
-	switch kind {
-	case '"':
-		return tok.String(), nil
-	case '0':
-		text := tok.String()
-		return json.Number(text), CheckNumber(text)
-	case 't', 'f':
+	switch kind := tok.Kind(); {
+	case kind == 't' || kind == 'f':
 		return tok.Bool(), nil
-	case 'n':
+	case kind == 'n':
 		return nil, nil
-	}
-	if depth >= MaxDepth {
+	case depth >= MaxDepth:
 		return nil, errTooDeep
+	case kind == '[':
+		return r.list(depth)
 	}
-	firstKey, firstValue := len(r.keys), len(r.values)
-	for next := r.dec.PeekKind(); next != '}' && next != ']'; next = r.dec.PeekKind() {
-		if kind == '{' {
-			key, err := r.dec.ReadToken()
-			if err != nil {
-				return nil, err
-			}
-			r.keys = append(r.keys, key.String())
+	return r.object(depth)
+}
+
+// readScalar reads a valid string or number.
+func readScalar(text []byte) (any, error) {
+	if text[0] != '"' {
+		number := string(text)
+		return json.Number(number), CheckNumber(number)
+	}
+	if bytes.IndexByte(text, '\\') < 0 {
+		return string(text[1 : len(text)-1]), nil
+	}
+	plain, err := jsontext.AppendUnquote(make([]byte, 0, len(text)), text)
+	return string(plain), err
+}
+
+func (r *jsonReader) more() bool {
+	next := r.dec.PeekKind()
+	return next != '}' && next != ']'
+}
+
+func (r *jsonReader) list(depth int) (any, error) {
+	first, list := len(r.values), make([]any, 0, r.thrift.length(r.dec.InputOffset()))
+	for r.more() {
+		v, err := r.value(depth + 1)
+		switch {
+		case err != nil:
+			return nil, err
+		case cap(list) > 0:
+			list = append(list, v)
+		default:
+			r.values = append(r.values, v)
 		}
+	}
+	if cap(list) == 0 {
+		list, r.values = append(make([]any, 0, len(r.values)-first), r.values[first:]...), r.values[:first]
+	}
+	_, err := r.dec.ReadToken()
+	return list, err
+}
+
+func (r *jsonReader) object(depth int) (any, error) {
+	firstKey, firstValue := len(r.keys), len(r.values)
+	for r.more() {
+		key, err := r.dec.ReadToken()
+		if err != nil {
+			return nil, err
+		}
+		r.keys = append(r.keys, key.String())
 		v, err := r.value(depth + 1)
 		if err != nil {
 			return nil, err
 		}
 		r.values = append(r.values, v)
 	}
-	if _, err := r.dec.ReadToken(); err != nil {
-		return nil, err
-	}
 	keys, values := r.keys[firstKey:], r.values[firstValue:]
 	r.keys, r.values = r.keys[:firstKey], r.values[:firstValue]
-	if kind == '[' {
-		return append(make([]any, 0, len(values)), values...), nil
-	}
+	_, err := r.dec.ReadToken()
+	return r.thrift.object(keys, values), err
+}
+
+func newObject(keys []string, values []any) *Object {
 	o := &Object{keys: make([]string, 0, len(keys)), values: make([]any, 0, len(keys))}
 	for i, k := range keys {
 		o.Set(k, values[i])
 	}
-	return o, nil
+	return o
 }

@@ -49,11 +49,7 @@ func NestedDeeper(text []byte, limit int) bool {
 		case ']', '}':
 			depth--
 		case '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
+			i = endOfString(text, i)
 		}
 	}
 	return depth > limit

@@ -7,6 +7,7 @@ package doc
 
 import (
 	"iter"
+	"maps"
 	"slices"
 )
 
@@ -16,6 +17,8 @@ type Object struct {
 	keys   []string
 	values []any
 	index  map[string]int // built once the object outgrows a linear scan
+	// sharesKeys means that keys and index are another object's too, and are copied before a change.
+	sharesKeys bool
 }
 
 const scanLimit = 16
@@ -50,6 +53,24 @@ func (o *Object) reindex() {
 			o.index[k] = i
 		}
 	}
+}
+
+func (o *Object) ownKeys() {
+	if o.sharesKeys {
+		o.keys, o.index, o.sharesKeys = slices.Clone(o.keys), maps.Clone(o.index), false
+	}
+}
+
+// Copy returns an object with the same members, which are not copied themselves.
+func (o *Object) Copy() *Object {
+	if o == nil {
+		return &Object{}
+	}
+	c := &Object{keys: o.keys, values: slices.Clone(o.values), index: o.index, sharesKeys: true}
+	if !o.sharesKeys { // o may change them in place
+		c.ownKeys()
+	}
+	return c
 }
 
 // Len returns the number of keys.
@@ -114,6 +135,7 @@ func (o *Object) Set(key string, v any) {
 		o.values[i] = v
 		return
 	}
+	o.ownKeys()
 	o.keys, o.values = append(o.keys, key), append(o.values, v)
 	if o.index != nil {
 		o.index[key] = len(o.keys) - 1
@@ -135,6 +157,7 @@ func (o *Object) Ensure(key string) *Object {
 // Delete removes key, if present.
 func (o *Object) Delete(key string) {
 	if i := o.find(key); i >= 0 {
+		o.ownKeys()
 		o.keys, o.values = slices.Delete(o.keys, i, i+1), slices.Delete(o.values, i, i+1)
 		o.reindex()
 	}
@@ -144,11 +167,10 @@ func (o *Object) Delete(key string) {
 func Clone(v any) any {
 	switch v := v.(type) {
 	case *Object:
-		c := &Object{keys: slices.Clone(v.Keys()), values: make([]any, v.Len())}
-		for i := range c.values {
-			c.values[i] = Clone(v.values[i])
+		c := v.Copy()
+		for i, e := range c.values {
+			c.values[i] = Clone(e)
 		}
-		c.reindex()
 		return c
 	case []any:
 		c := make([]any, len(v))

@@ -19,6 +19,9 @@ const MaxDepth = 200
 
 // Text returns data as UTF-8 without a byte order mark.
 func Text(data []byte) ([]byte, error) {
+	if len(data) > 0 && data[0] < utf8.RuneSelf { // no mark begins so, and the transformer would make a copy
+		return data, nil
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text, err
 }

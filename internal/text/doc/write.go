@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/big"
 	"slices"
 	"strconv"
@@ -13,7 +14,29 @@ import (
 )
 
 // Marshal returns v as compact JSON.
-func Marshal(v any) []byte { return writer{}.append(nil, v, 0) }
+func Marshal(v any) []byte { return writer{}.append(make([]byte, 0, sizeOf(v)), v, 0) }
+
+// sizeOf returns at least the length of v's compact JSON, but for its escapes.
+func sizeOf(v any) int {
+	size := 2
+	switch v := v.(type) {
+	case string:
+		return size + len(v)
+	case json.Number:
+		return len(v)
+	case []any:
+		for _, e := range v {
+			size += sizeOf(e) + 1
+		}
+	case *Object:
+		for i, k := range v.Keys() {
+			size += len(k) + 4 + sizeOf(v.values[i])
+		}
+	default:
+		return len("false")
+	}
+	return size
+}
 
 // Indent returns v as JSON for a file that people read. Values below the given
 // number of levels stay on one line.
@@ -36,9 +59,15 @@ func (o *Object) MarshalJSON() ([]byte, error) { return Marshal(o), nil }
 type writer struct {
 	levels            int
 	spaced, canonical bool
+	// to, if set, takes the text as it grows.
+	to io.Writer
 }
 
 func (w writer) append(b []byte, v any, depth int) []byte {
+	if w.to != nil && len(b) >= piece {
+		_, _ = w.to.Write(b) // see WriteCanonical
+		b = b[:0]
+	}
 	switch v := v.(type) {
 	case nil:
 		return append(b, "null"...)
@@ -61,7 +90,8 @@ func (w writer) append(b []byte, v any, depth int) []byte {
 	case *Object:
 		keys := v.Keys()
 		if w.canonical {
-			keys = slices.Sorted(slices.Values(keys))
+			keys = slices.Clone(keys)
+			slices.Sort(keys)
 		}
 		b = append(b, '{')
 		for i, k := range keys {
@@ -104,6 +134,9 @@ func (w writer) close(b []byte, n, depth int) []byte {
 // canonicalNumber writes significant digits and an exponent. It works on the
 // text, so 1e999999999 costs nothing.
 func canonicalNumber(s string) string {
+	if !strings.ContainsAny(s, "-.eE") && strings.Trim(s, "0") == s && s != "" {
+		return s
+	}
 	sign := ""
 	if rest, ok := strings.CutPrefix(s, "-"); ok {
 		sign, s = "-", rest

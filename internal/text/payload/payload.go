@@ -22,6 +22,14 @@ type Reply struct {
 	File string `json:"file,omitempty"`
 	// Lost says why there is no body, when it could not be read.
 	Lost string `json:"lost,omitempty"`
+	// Parts says where the store has the body, if that is not in the journal's record.
+	Parts *Parts `json:"parts,omitempty"`
+}
+
+// Parts names a body that package longresult has stored.
+type Parts struct {
+	ID    string `json:"id"`
+	Bytes int64  `json:"bytes"`
 }
 
 // MediaType returns the content type without its parameters.
