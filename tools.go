@@ -30,6 +30,11 @@ type ToolInfo struct {
 	// InputSchema is the JSON Schema of Request.Args, and Example a value that fits it.
 	InputSchema json.RawMessage `json:"input_schema"`
 	Example     json.RawMessage `json:"example"`
+	// Returns outlines the result's Data, such as [{id:int,title}], if the description says what that is.
+	Returns string `json:"returns,omitempty"`
+	// Pinned is an object of the inputs that the project sets, and DefaultJQ the filter of a model that gives none.
+	Pinned    json.RawMessage `json:"pinned,omitempty"`
+	DefaultJQ string          `json:"default_jq,omitempty"`
 }
 
 // Tools lists the enabled tools.

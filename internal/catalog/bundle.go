@@ -75,6 +75,8 @@ type bundle struct {
 	source        digest
 	index         *index
 	foreign       bool // as its format is
+	// pinnable remembers anyTakes, by version, glob and field.
+	pinnable map[[3]string]bool
 }
 
 // bundleOf returns an integration's bundle. Its index is a new one after an edit.
@@ -83,6 +85,7 @@ func (c *Catalog) bundleOf(i *project.Integration) (*bundle, error) {
 	if b == nil {
 		dir := c.project.Path(i.Folder())
 		b = &bundle{dir: dir, provider: i.Provider, source: digest{path: filepath.Join(dir, sourceFile)}}
+		b.pinnable = map[[3]string]bool{}
 		c.bundles[i.Ref()] = b
 	}
 	f, version, err := b.version()

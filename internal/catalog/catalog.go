@@ -255,6 +255,9 @@ func (c *Catalog) read(ctx context.Context, ref, id string, pin *project.Pin) (*
 		return nil, err
 	}
 	preset.Trim(&t)
+	if err := b.applyShapes(ctx, i, &t); err != nil {
+		return nil, err
+	}
 	t.Integration = i.Ref()
 	f := &found{pin: pin, index: b.index, entry: &Entry{
 		Tool: &t, Integration: i, Mode: c.tooling.mode, Defaults: c.tooling.defaults, Network: c.tooling.network,

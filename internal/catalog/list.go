@@ -117,7 +117,11 @@ func (c *Catalog) briefs(ctx context.Context, i *project.Integration) ([]Brief, 
 	}
 	ref := i.Ref()
 	for n := range briefs {
-		briefs[n].Integration = ref
+		one := &briefs[n]
+		one.Integration = ref
+		for _, s := range i.ShapesOf(one.ID, one.Alias) {
+			one.Summary, one.Description = described(one.Summary, one.Description, s.Description)
+		}
 	}
 	return briefs, nil
 }

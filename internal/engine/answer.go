@@ -19,6 +19,8 @@ import (
 	"github.com/errand/errand/internal/text/jq"
 )
 
+const defaultFilterLimit = 10 * time.Second
+
 // Answer ends a call that Exec has made.
 func (c *Call) Answer(ctx context.Context, reply *Reply, failure *fault.Error) api.Answer {
 	if failure != nil {
@@ -108,8 +110,30 @@ func (c *Call) Present(ctx context.Context, r *Reply, result *api.Result) error 
 	}
 	if data := r.Data(); data != nil {
 		result.Data = data
+		c.filterForModel(ctx, result)
 	}
 	return nil
+}
+
+// filterForModel applies the tool's default filter to a model's own call. The model did not choose that filter, and
+// a glob may have given it to a reply of another form, so a failure costs only a warning.
+func (c *Call) filterForModel(ctx context.Context, result *api.Result) {
+	text := c.Entry.Tool.Filter
+	if text == "" || !c.Caller.Model || !c.Direct || c.Request.JQ != "" {
+		return
+	}
+	var outputs []json.RawMessage
+	filter, err := jq.Compile(text)
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, defaultFilterLimit)
+		defer cancel()
+		outputs, err = filter.Run(ctx, result.Data)
+	}
+	if err != nil {
+		result.Warnings = append(result.Warnings, "data is whole, since the tool's default jq filter failed on it")
+		return
+	}
+	result.Data = jq.One(outputs)
 }
 
 // Deadline is when total_timeout_ms ends for a call that has been made, or zero if it does not.

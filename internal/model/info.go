@@ -12,8 +12,9 @@ import (
 const maxFullSchema = 20_000
 
 func (*Session) infoTool() *toolset.Tool {
-	return local("Show a tool's inputs",
-		"Show what an API tool does, the JSON Schema of its arguments, and an example of them.",
+	return local("Show a tool's inputs and reply",
+		"Show what an API tool does, the JSON Schema of its arguments, an example, and what it returns "+
+			"(there a name alone is a string, and ? may be null).",
 		object(doc.Of("tool", toolField()), "tool"))
 }
 

@@ -37,6 +37,7 @@ type Integration struct {
 	Auth            *tool.Auth  // nil if absent
 	ExecutionPolicy *doc.Object // not yet checked
 	MCP             *tool.MCP   // nil unless it is an MCP server
+	Shapes          []Shape
 	Raw             *doc.Object
 
 	file string
@@ -118,6 +119,9 @@ func (i *Integration) decode(ref string, v any) error {
 		field{"allow_http", &i.AllowHTTP}, field{"pin_endpoint", &i.PinEndpoint},
 		field{"tenant_endpoints", &i.TenantEndpoints},
 		field{"auth", &i.Auth}, field{"execution_policy", &i.ExecutionPolicy}, field{"mcp", &i.MCP})
+	if err == nil {
+		i.Shapes, err = decodeShapes(i.Raw.Get("shape"), ref+".shape")
+	}
 	switch {
 	case err != nil:
 		return err

@@ -76,6 +76,9 @@ func (b *binder) bind(args *doc.Object) {
 		b.loosen(args)
 	}
 	b.place(args)
+	if len(b.call.tool.Pins) > 0 {
+		b.fillPins(args)
+	}
 	if b.call.tool.Method == tool.MethodMCP && b.params.Len()+b.headers.Len() > 0 {
 		b.failf("body", "must hold all the arguments of an MCP tool, which takes no params or headers")
 	}
@@ -90,6 +93,7 @@ func (b *binder) bind(args *doc.Object) {
 		b.bindGraphQL(op)
 	}
 	b.bindHeaders()
+	b.checkPins()
 }
 
 // cloneFields copies a body but for its lists, which are most of a large one. Only bindForm changes those.

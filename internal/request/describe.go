@@ -9,6 +9,7 @@ import (
 // InputSchema returns the JSON Schema of a tool's arguments, with the body in
 // its preferred media type.
 func InputSchema(t *tool.Tool) *doc.Object {
+	t = Unpinned(t)
 	schemas := schema.NewSet(t.Defs)
 	root, params, headers := objectSchema(), objectSchema(), objectSchema()
 	if t.Undeclared == "" {
@@ -62,6 +63,7 @@ func addProperty(parent *doc.Object, name string, s *doc.Object, required bool) 
 
 // Inputs lists a tool's inputs in the shape of tooling.json. It is never nil.
 func Inputs(t *tool.Tool) []any {
+	t = Unpinned(t)
 	schemas := schema.NewSet(t.Defs)
 	inputs := []any{}
 	for _, p := range parameters(t) {

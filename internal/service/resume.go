@@ -152,7 +152,7 @@ func (r resumer) replay(ctx context.Context, record *journal.Call) api.Answer {
 	}
 	record.Pending = receives // so that there is a receipt only then
 	c.ID, c.Target = record.ID, api.Target{Method: record.Method, URL: record.URL}
-	c.Record = &journal.Entry{Call: record, Replay: result}
+	c.Record, c.Direct = &journal.Entry{Call: record, Replay: result}, true
 	return c.Answer(ctx, &engine.Reply{Reply: *result}, nil)
 }
 

@@ -70,11 +70,7 @@ type ToolQuery struct {
 // ShowTool is `info`.
 func ShowTool() Op[ToolQuery, json.RawMessage] {
 	return described("GET /v1/tools/{id}", func(ctx context.Context, v view, q ToolQuery) (describe.Description, error) {
-		e, err := v.Catalog.Info(ctx, q.ID)
-		if err != nil {
-			return nil, err
-		}
-		return describe.Info(e), nil
+		return describe.Info(ctx, v.Catalog, q.ID)
 	})
 }
 

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,19 +27,30 @@ type toolInfo struct {
 	Inputs      []any       `json:"inputs"`
 	InputSchema *doc.Object `json:"input_schema"`
 	Example     *doc.Object `json:"example"`
+	Pinned      *doc.Object `json:"pinned,omitempty"`
+	Returns     string      `json:"returns,omitempty"`
+	DefaultJQ   string      `json:"default_jq,omitempty"`
 	// Steps and Outputs are a workflow's.
 	Steps   []arazzo.Planned `json:"steps,omitzero"`
 	Outputs []string         `json:"outputs,omitzero"`
 }
 
-type info struct{ entry *catalog.Entry }
+type info struct {
+	entry   *catalog.Entry
+	returns string
+}
 
 // Info describes one tool or workflow.
-func Info(e *catalog.Entry) Description {
-	if e.Workflow != nil {
-		return workflowInfo{info{e}}
+func Info(ctx context.Context, c *catalog.Catalog, id string) (Description, error) {
+	e, err := c.Info(ctx, id)
+	if err != nil {
+		return nil, err
 	}
-	return info{e}
+	returns, err := c.Returns(ctx, e)
+	if e.Workflow != nil {
+		return workflowInfo{info{e, returns}}, err
+	}
+	return info{e, returns}, err
 }
 
 // MarshalJSON writes a list of one, as Swytchcode's SDKs expect.
@@ -48,7 +60,8 @@ func (d info) MarshalJSON() ([]byte, error) {
 		method: method{ID: t.ID, Integration: t.Integration, Method: t.Method, Endpoint: t.Path, Summary: t.Summary,
 			Enabled: e.Enabled},
 		Effect: e.Effect(), Description: t.Description, Deprecated: t.Deprecated, Preset: e.Preset,
-		Inputs: request.Inputs(t), InputSchema: request.InputSchema(t), Example: sample.Args(t),
+		Inputs: request.Inputs(t), InputSchema: request.InputSchema(t), Example: sample.Args(request.Unpinned(t)),
+		Pinned: request.Pinned(t), Returns: d.returns, DefaultJQ: t.Filter,
 	}
 	if e.Workflow != nil {
 		one.Steps, one.Outputs = arazzo.Plan(e.Workflow, nil), outputsOf(e.Workflow)
@@ -89,6 +102,12 @@ func (d info) Print(s screen.Screen) error {
 	if len(t.Bodies) > 0 {
 		facts.Row("Body:", t.Bodies[0].ContentType)
 	}
+	for field, value := range request.Pinned(t).All() {
+		facts.Row("Pinned:", field+" = "+string(doc.Marshal(value)))
+	}
+	if t.Filter != "" {
+		facts.Row("Default jq:", t.Filter)
+	}
 	if err := facts.Flush(); err != nil {
 		return err
 	}
@@ -101,8 +120,11 @@ func (d info) Print(s screen.Screen) error {
 				screen.Line(strings.Trim(string(p.Default), `"`)))
 		}
 	}
+	if d.returns != "" {
+		fmt.Fprintf(s.Out, "\nReturns:\n  %s\n", screen.Line(d.returns))
+	}
 	example := "errand exec " + t.ID
-	if args := sample.Args(t); args.Len() > 0 {
+	if args := sample.Args(request.Unpinned(t)); args.Len() > 0 {
 		example += " --args '" + strings.ReplaceAll(string(doc.Marshal(args)), "'", `'\''`) + "'"
 	}
 	_, err = fmt.Fprintf(s.Out, "\nExample:\n  %s\n", screen.Printable(example))

@@ -78,6 +78,10 @@ type Tool struct {
 	// Digest, if set, stands for the tool's whole definition. It is pinned to that too.
 	Digest string `json:"digest,omitempty"`
 
+	// Pins and Filter come from the manifest's shape. Filter is a model's jq filter, if it gives none.
+	Pins   []Pin  `json:"pins,omitempty"`
+	Filter string `json:"filter,omitempty"`
+
 	// Demo is stored apart, since a real call never reads it.
 	Demo Demo `json:"-"`
 }
@@ -145,4 +149,6 @@ type Body struct {
 type Demo struct {
 	Status int             `json:"status"`
 	Data   json.RawMessage `json:"data,omitempty"`
+	// Outline is the reply's schema in short, if the description has one.
+	Outline string `json:"outline,omitempty"`
 }

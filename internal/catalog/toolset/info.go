@@ -29,6 +29,9 @@ type Info struct {
 	Effect      tool.Effect `json:"effect"`
 	Deprecated  bool        `json:"deprecated,omitempty"`
 	Example     *doc.Object `json:"example"`
+	Pinned      *doc.Object `json:"pinned,omitempty"`
+	Returns     string      `json:"returns,omitempty"`
+	DefaultJQ   string      `json:"default_jq,omitempty"`
 	// Files says how to give one, if the tool takes any.
 	Files       string      `json:"files,omitempty"`
 	InputSchema *doc.Object `json:"input_schema,omitempty"`
@@ -49,11 +52,16 @@ func (s Set) Info(ctx context.Context, c *catalog.Catalog, id string) (*Info, er
 	if err != nil {
 		return nil, err
 	}
+	returns, err := c.Returns(ctx, e)
+	if err != nil {
+		return nil, err
+	}
 	t := ForModel(e)
 	info := &Info{
 		ID: t.ID, Method: t.Method, Endpoint: t.Path, Summary: Clip(t.Summary, maxInfoSummary),
 		Description: Clip(t.Description, maxInfoDescription), Enabled: e.Enabled, Effect: e.Effect(),
-		Deprecated: t.Deprecated, Example: sample.Args(t), InputSchema: request.InputSchema(t),
+		Deprecated: t.Deprecated, Example: sample.Args(request.Unpinned(t)), InputSchema: request.InputSchema(t),
+		Pinned: request.Pinned(t), Returns: returns, DefaultJQ: t.Filter,
 	}
 	if bytes.Contains(doc.Marshal(info.InputSchema), []byte(`"format":"binary"`)) ||
 		len(t.Bodies) > 0 && info.InputSchema.Obj("properties").Obj("body").Has("contentMediaType") {

@@ -21,6 +21,7 @@ const (
 	// MCP clients allow 60 characters, their own prefix included.
 	maxName    = 60 - len("mcp__errand__")
 	maxSummary = 1000
+	maxShape   = 300
 )
 
 // Tool is an enabled tool as a model sees it, or one of errand's own, which has no ID.
@@ -52,6 +53,12 @@ func (s Set) Describe(name string, e *catalog.Entry) *Tool {
 		said = slices.Insert(said, 0, "Deprecated.")
 	}
 	route := t.Method + " " + t.Path + " (" + t.ID + ")"
+	if pinned := request.Pinned(t); pinned != nil {
+		route += "\nSet for you: " + Clip(string(doc.Marshal(pinned)), maxShape)
+	}
+	if t.Filter != "" {
+		route += "\nUnless you give a jq filter, the reply is filtered by: " + Clip(t.Filter, maxShape)
+	}
 	return &Tool{
 		Name: name, ID: t.ID, Title: t.ID, InputSchema: schema, names: names,
 		Description: strings.TrimSpace(Clip(strings.Join(said, "\n"), maxSummary) + "\n" + route),

@@ -32,7 +32,7 @@ type compiler struct {
 	reach map[string]int
 	// replies has the schemas of --demo, and demos the reply for each.
 	replies map[string]any
-	demos   map[string][]byte
+	demos   map[string]tool.Demo
 }
 
 // Compile makes a tool of each method. One that cannot be compiled is left out with a warning. Errors are *fault.Error.
@@ -44,7 +44,7 @@ func Compile(ctx context.Context, root *doc.Object) (*tool.API, error) {
 	case len(methods) > importer.MaxOperations:
 		return nil, fault.New(fault.Config, "the Discovery document has more than the limit of 50,000 methods")
 	}
-	c := &compiler{root: root, reach: map[string]int{}, replies: map[string]any{}, demos: map[string][]byte{}}
+	c := &compiler{root: root, reach: map[string]int{}, replies: map[string]any{}, demos: map[string]tool.Demo{}}
 	c.defs = &importer.Defs{Convert: c.definition, Limit: min(maxDefs, importer.MaxCompiled/len(methods))}
 	for _, m := range methods {
 		for _, scope := range texts(m.List("scopes")) {
@@ -247,7 +247,7 @@ func (c *compiler) demo(name string) tool.Demo {
 	if name == "" {
 		return tool.Demo{Status: http.StatusNoContent}
 	}
-	if c.demos[name] == nil {
+	if c.demos[name].Data == nil {
 		resolve := func(ref string) any {
 			if c.replies[ref] == nil {
 				c.replies[ref], _ = c.definition(strings.TrimPrefix(ref, "#/$defs/"))
@@ -258,9 +258,10 @@ func (c *compiler) demo(name string) tool.Demo {
 		if page, ok := reply.(*doc.Object); ok {
 			page.Delete("nextPageToken")
 		}
-		c.demos[name] = doc.Marshal(reply)
+		outline := sample.Outline(importer.Ref(name), resolve)
+		c.demos[name] = tool.Demo{Status: http.StatusOK, Data: doc.Marshal(reply), Outline: outline}
 	}
-	return tool.Demo{Status: http.StatusOK, Data: c.demos[name]}
+	return c.demos[name]
 }
 
 // narrowestFirst orders a method's scopes. Those that hide data, or serve only an app or an administrator, come last:

@@ -46,9 +46,10 @@ type compiler struct {
 	anchors map[string]any
 	schemas
 	// Components are shared by many operations, and compiled once.
-	params  map[*doc.Object]parameter
-	demos   map[*doc.Object]json.RawMessage
-	schemes map[string]*tool.Auth
+	params   map[*doc.Object]parameter
+	demos    map[*doc.Object]json.RawMessage
+	outlines map[*doc.Object]string
+	schemes  map[string]*tool.Auth
 }
 
 // operation is one method of one path item.
@@ -71,7 +72,8 @@ func Compile(ctx context.Context, root *doc.Object, opts Options) (*tool.API, er
 	c := &compiler{
 		root: root, opts: opts,
 		targets: map[string]any{}, params: map[*doc.Object]parameter{},
-		demos: map[*doc.Object]json.RawMessage{}, schemes: map[string]*tool.Auth{},
+		outlines: map[*doc.Object]string{},
+		demos:    map[*doc.Object]json.RawMessage{}, schemes: map[string]*tool.Auth{},
 	}
 	if err := c.readVersion(); err != nil {
 		return nil, err

@@ -263,12 +263,12 @@ func TestResponses(t *testing.T) {
 		{v30, `{404: {content: {text/html: {}}}, 202: {}, 201: {content: {application/xml: {}, application/json: {example: [1]}}}}`, "application/json", `{status: 201, data: [1]}`},
 		{v30, `{2XX: {content: {application/json: {examples: {a: {$ref: '#/components/examples/one'}}}}}}`, "application/json", `{status: 200, data: {id: 1234567890123456789}}`},
 		{v30, `{200: {content: {application/json: {example: '{"a":1}'}}}}`, "application/json", `{status: 200, data: {a: 1}}`},
-		{v30, `{default: {content: {application/json: {schema: {properties: {ok: {type: boolean}}}}}}}`, "application/json", `{status: 200, data: {ok: true}}`},
+		{v30, `{default: {content: {application/json: {schema: {properties: {ok: {type: boolean}}}}}}}`, "application/json", `{status: 200, data: {ok: true}, outline: "{ok:bool}"}`},
 		{v30, `{204: {content: {application/json: {example: 1}}}}`, "application/json", `{status: 204}`},
 		{v30, `{200: {content: {image/png: {}, image/gif: {}, "a/b; c\r\nX: y": {}}}}`, "image/png, image/gif", `{status: 200}`},
 		{v30, `null`, "", `{status: 200}`},
 		{v2 + "produces: [text/csv]\n", `{200: {examples: {text/csv: 'a,b'}}}`, "text/csv", `{status: 200, data: 'a,b'}`},
-		{v2, `{200: {schema: {type: array, items: {type: integer}}}}`, "", `{status: 200, data: [1]}`},
+		{v2, `{200: {schema: {type: array, items: {type: integer}}}}`, "", `{status: 200, data: [1], outline: "[int]"}`},
 	} {
 		tl := compile(t, c.version+components+"paths: {/a: {get: {responses: "+c.responses+"}}}").Tools[0]
 		if tl.Accept != c.accept {

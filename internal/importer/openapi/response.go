@@ -44,7 +44,7 @@ func (c *compiler) responses(t *tool.Tool, op *doc.Object) {
 			t.Demo.Status = status
 		}
 		if t.Demo.Status != http.StatusNoContent && t.Demo.Status != http.StatusResetContent && t.Method != http.MethodHead {
-			t.Demo.Data = c.demo(response, types)
+			t.Demo.Data, t.Demo.Outline = c.demo(response, types)
 		}
 	}
 	t.Accept = accept(accepted)
@@ -68,7 +68,7 @@ func accept(types []string) string {
 	return strings.Join(list, ", ")
 }
 
-func (c *compiler) demo(response *doc.Object, types []string) json.RawMessage {
+func (c *compiler) demo(response *doc.Object, types []string) (data json.RawMessage, outline string) {
 	mediaType := jsonType
 	if len(types) > 0 {
 		mediaType = types[0]
@@ -91,17 +91,22 @@ func (c *compiler) demo(response *doc.Object, types []string) json.RawMessage {
 			example = parsed
 		}
 	}
-	if found && example != nil && weigh(example, maxDemo) <= maxDemo {
-		return c.cachedDemo(object(example), func() any { return example })
-	}
 	s := object(schema)
-	if s == nil {
-		return nil
-	}
 	if ref := s.Str("$ref"); ref != "" && s.Len() == 1 {
 		s = object(c.target(ref))
 	}
-	return c.cachedDemo(s, func() any { return sample.Value(schema, c.target, sample.Options{}) })
+	outline, known := c.outlines[s]
+	if !known {
+		outline = sample.Outline(s, c.target)
+		c.outlines[s], c.bytes = outline, c.bytes+len(outline)
+	}
+	switch {
+	case found && example != nil && weigh(example, maxDemo) <= maxDemo:
+		data = c.cachedDemo(object(example), func() any { return example })
+	case object(schema) != nil:
+		data = c.cachedDemo(s, func() any { return sample.Value(schema, c.target, sample.Options{}) })
+	}
+	return data, outline
 }
 
 // cachedDemo makes the reply for an example or a schema once.

@@ -24,3 +24,8 @@ func Example(root *doc.Object) any {
 	c := &compiler{root: root, targets: map[string]any{}}
 	return sample.Value(root, c.target, sample.Options{})
 }
+
+// Outline returns the short form of a schema that stands alone.
+func Outline(root *doc.Object) string {
+	return sample.Outline(root, (&compiler{root: root, targets: map[string]any{}}).target)
+}

@@ -9,7 +9,6 @@ package wreken
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -32,7 +31,7 @@ type compiler struct {
 	Options
 	defaults *doc.Object
 	types    *types
-	demos    map[string]json.RawMessage // by type
+	demos    map[string]tool.Demo // by type
 }
 
 // Is reports whether a document is a wrekenfile.
@@ -54,7 +53,7 @@ func Compile(ctx context.Context, root *doc.Object, opts Options) (*tool.API, er
 	case methods.Len() > importer.MaxOperations:
 		return nil, fault.New(fault.Config, "the wrekenfile has more than the limit of 50,000 methods")
 	}
-	c := &compiler{Options: opts, defaults: root.Obj("DEFAULTS"), types: newTypes(root.Obj("STRUCTS")), demos: map[string]json.RawMessage{}}
+	c := &compiler{Options: opts, defaults: root.Obj("DEFAULTS"), types: newTypes(root.Obj("STRUCTS")), demos: map[string]tool.Demo{}}
 	api := &tool.API{Title: "Swytchcode's bundle for " + opts.Provider, Server: Server(root), Refused: map[string]string{}}
 	ids := idsOf(methods)
 	for n, key := range methods.Keys() {

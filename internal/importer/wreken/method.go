@@ -149,9 +149,13 @@ func (c *compiler) demo(returns []any) tool.Demo {
 	if demo.Status = cmp.Or(demo.Status, http.StatusOK); demo.Status == http.StatusNoContent || kind == "" || kind == "VOID" {
 		return demo
 	}
-	if c.demos[kind] == nil {
-		c.demos[kind] = doc.Marshal(sample.Value(c.types.schema(kind, nil, 0), c.types.resolve, sample.Options{}))
+	made, known := c.demos[kind]
+	if !known {
+		schema := c.types.schema(kind, nil, 0)
+		made.Data = doc.Marshal(sample.Value(schema, c.types.resolve, sample.Options{}))
+		made.Outline = sample.Outline(schema, c.types.resolve)
+		c.demos[kind] = made
 	}
-	demo.Data = c.demos[kind]
+	demo.Data, demo.Outline = made.Data, made.Outline
 	return demo
 }

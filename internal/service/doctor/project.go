@@ -51,12 +51,24 @@ func (e *exam) bundles(context.Context) {
 	for _, i := range e.listing.Integrations {
 		if i.Err != nil {
 			e.fault(e.gravity(i.Key), i.Err, "mend that entry, or import it again with `errand get`")
+		} else if i.Integration != nil {
+			e.shapes(i.Integration)
 		}
 	}
 	if len(e.listing.Integrations) == 0 {
 		e.add(Warn, "nothing is imported", "run `errand get <provider, file or URL>`")
 	}
 	e.okUnlessFound("every description loads (integrations: %d, tools: %d)", len(e.listing.Integrations), len(e.listing.Tools))
+}
+
+func (e *exam) shapes(i *project.Integration) {
+	for _, s := range i.Shapes {
+		covered := func(t catalog.Brief) bool { return t.Integration == i.Ref() && s.Covers(t.ID, t.Alias) }
+		if !slices.ContainsFunc(e.listing.Tools, covered) {
+			e.add(Warn, fmt.Sprintf("the shape %q matches no tool of %s, so it changes nothing", s.Pattern, i.Key),
+				"compare it with `errand list methods`")
+		}
+	}
 }
 
 // tools takes each enabled tool as far as a call does before it reads its arguments.

@@ -160,6 +160,12 @@ export interface ToolInfo extends Tool {
   /** The JSON Schema of the arguments. */
   input_schema: Record<string, unknown>;
   example: Args;
+  /** An outline of the result's data, such as `[{id:int,title}]`. */
+  returns?: string;
+  /** The inputs that the project sets. */
+  pinned?: Record<string, unknown>;
+  /** The filter of a model that gives none. */
+  default_jq?: string;
 }
 
 /** One fault in a call's arguments. */

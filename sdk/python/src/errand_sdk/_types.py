@@ -117,6 +117,9 @@ class ToolInfo(Tool):
     input_schema: dict[str, Any]
     example: dict[str, Any]
     deprecated: bool = False
+    returns: str | None = None  # an outline of the result's data, such as [{id:int,title}]
+    pinned: dict[str, Any] | None = None  # the inputs that the project sets
+    default_jq: str | None = None  # the filter of a model that gives none
 
 
 @dataclass(frozen=True)
