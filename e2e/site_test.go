@@ -84,7 +84,11 @@ func newSite(owner user, o siteOptions) *site {
 	proxy := httptest.NewUnstartedServer(&httputil.ReverseProxy{
 		ErrorLog: log.New(io.Discard, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(replicas[turn.Add(1)%uint64(len(replicas))])
+			to := replicas[turn.Add(1)%uint64(len(replicas))]
+			if r.In.URL.Path == "/mcp" && r.In.Header.Get("Mcp-Protocol-Version") < "2026-07-28" {
+				to = replicas[0] // a session of an earlier revision lives on one replica
+			}
+			r.SetURL(to)
 			r.SetXForwarded()
 			r.Out.Host = r.In.Host
 		},
@@ -122,6 +126,9 @@ func (s *site) settings(o siteOptions) []string {
 		"ERRAND_OIDC_CLIENT_SECRET=" + oidcSecret, "ERRAND_OIDC_CLI_CLIENT_ID=cli",
 		"ERRAND_OIDC_ADMINS=email:root@example.com", "ERRAND_OIDC_AGENTS=email:bot@example.com",
 		"ERRAND_OIDC_APPROVERS=email:ada@example.com, email:grace@example.com",
+	}
+	if o.Shape == "google" { // only the real issuer's address makes hd the default
+		env = append(env, "ERRAND_OIDC_DOMAIN_CLAIM=hd", "ERRAND_OIDC_CLI_CLIENT_SECRET=of the device")
 	}
 	for _, entry := range o.env {
 		env = append(env, strings.ReplaceAll(entry, "$SITE", s.url))
@@ -181,6 +188,12 @@ func (s *site) do(t *testing.T, token, route, body string) (status int, answer [
 func (b browser) signIn(address, login string) {
 	b.t.Helper()
 	b.toProvider(address)
+	b.answerProvider(login)
+}
+
+// answerProvider signs in on the provider's page, and consents.
+func (b browser) answerProvider(login string) {
+	b.t.Helper()
 	b.write("[name=login]", login)
 	b.write("[name=password]", "any\r")
 	b.click("[value=consent] ~ button")

@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/runs/arazzo"
 	"github.com/errand/errand/internal/store"
@@ -28,6 +29,11 @@ type Caller struct {
 	Name string
 	// Tenant, if set, is the only one whose records they see.
 	Tenant string
+	// Only, if set, has the only tools that they see and reach.
+	Only tool.Only
+	// TokenID is their service token, and Expires when their access ends. Either may be zero.
+	TokenID string
+	Expires store.Time
 	// AllProjects shows them every project's records.
 	AllProjects bool
 	// MaxRows is the longest list that they may ask for, or 0 for any.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 )
@@ -85,6 +86,8 @@ func Save(tx *store.Tx, a *Attempt) error {
 type Filter struct {
 	Project, Tenant, CallID, Tool string
 	Since                         store.Time
+	// Only is a limit on the tools.
+	Only tool.Only
 }
 
 func (f Filter) where() (string, []any) {
@@ -97,6 +100,8 @@ func (f Filter) where() (string, []any) {
 			where, args = where+equals(c[0]), append(args, c[1])
 		}
 	}
+	within, globs := f.Only.Where("tool")
+	where, args = where+within, append(args, globs...)
 	return where, args
 }
 

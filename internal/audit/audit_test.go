@@ -38,14 +38,14 @@ func withRows(t *testing.T, test func(*store.Tx)) {
 
 func TestListIsNewestFirst(t *testing.T) {
 	withRows(t, func(tx *store.Tx) {
-		for filter, want := range map[audit.Filter]string{
+		for filter, want := range map[*audit.Filter]string{
 			{}:                               "nw_c_1 nw_a_3 nw_a_2 nw_b_1",
 			{Project: "p", Tool: "list"}:     "nw_a_3 nw_a_2 nw_a_1",
 			{Project: "p", CallID: "call_c"}: "nw_c_1",
 			{Since: 4000}:                    "nw_c_1 nw_a_3",
 			{Tool: "' OR 1=1 --"}:            "",
 		} {
-			rows, err := audit.List(tx, filter, 4)
+			rows, err := audit.List(tx, *filter, 4)
 			var ids []string
 			for _, a := range rows {
 				ids = append(ids, a.ID)

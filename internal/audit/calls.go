@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 )
@@ -94,6 +95,8 @@ type CallFilter struct {
 	Retried bool
 	// Before is the Next of the page before.
 	Before int64
+	// Only is a limit on the tools.
+	Only tool.Only
 }
 
 // state returns the one that the filter asks for, or notLast for any.
@@ -134,6 +137,8 @@ func Calls(tx *store.Tx, f CallFilter, limit int) ([]*Call, error) {
 			where, args = where+" AND "+c.test+" ?", append(args, c.value)
 		}
 	}
+	within, globs := f.Only.Where("a.tool")
+	where, args = where+within, append(args, globs...)
 	if f.Retried {
 		where += " AND a.attempt > 1"
 	}

@@ -3,6 +3,7 @@ package audit
 import (
 	"time"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/store"
 )
 
@@ -58,6 +59,8 @@ type DecisionFilter struct {
 	Since                                   store.Time
 	// Before is the Seq of the last row of the page before.
 	Before int64
+	// Only is a limit on the tools.
+	Only tool.Only
 }
 
 // Decisions returns up to limit decisions, newest first.
@@ -68,6 +71,8 @@ func Decisions(tx *store.Tx, f DecisionFilter, limit int) ([]*Decision, error) {
 			where, args = where+" AND "+c[0]+" = ?", append(args, c[1])
 		}
 	}
+	within, globs := f.Only.Where("tool")
+	where, args = where+within, append(args, globs...)
 	if f.Before > 0 {
 		where, args = where+" AND seq < ?", append(args, f.Before)
 	}

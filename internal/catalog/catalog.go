@@ -17,6 +17,13 @@ import (
 // Catalog is a project's tools. It is safe for concurrent use, and each call
 // sees the files as they are then.
 type Catalog struct {
+	*state
+	// only is the limit of a catalog that Within has returned.
+	only tool.Only
+}
+
+// state is what has been read of a project, for every limit.
+type state struct {
 	project *project.Project
 	home    string
 
@@ -39,10 +46,10 @@ type found struct {
 
 // Open returns a project's catalog, with its cache under home. It reads nothing yet.
 func Open(p *project.Project, home string) *Catalog {
-	return &Catalog{
+	return &Catalog{state: &state{
 		project: p, home: home, toolingFile: digest{path: p.Path(project.ToolingFile)},
 		bundles: map[string]*bundle{}, found: map[string]*found{},
-	}
+	}}
 }
 
 // Close releases the open indexes. No tool can be looked up afterwards.
@@ -105,7 +112,7 @@ func (c *Catalog) Demo(ctx context.Context, id string) (tool.Demo, error) {
 	return demo, err
 }
 
-func (c *Catalog) find(ctx context.Context, id string) (*found, error) {
+func (c *Catalog) findAny(ctx context.Context, id string) (*found, error) {
 	if c.closed {
 		return nil, fault.New(fault.Config, "the project has been closed")
 	}

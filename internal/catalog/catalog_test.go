@@ -23,7 +23,7 @@ func newFixture(t *testing.T) fixture {
 	p, err := project.At(t.TempDir())
 	check(t, err)
 	// A name that a SQLite URI must escape.
-	return fixture{&Catalog{project: p, home: filepath.Join(t.TempDir(), "a %41#b")}, t}.reopen()
+	return fixture{Open(p, filepath.Join(t.TempDir(), "a %41#b")), t}.reopen()
 }
 
 // reopen is another process's view of the same files.

@@ -69,6 +69,7 @@ func (c *Catalog) List(ctx context.Context) (*Listing, error) {
 		runs[id] = runs[id] || ok
 		return ok
 	}
+	second := len(l.Tools)
 	for n, b := range l.Tools {
 		l.Tools[n].Enabled = enables(b.ID, b)
 		if b.Alias != "" && enables(b.Alias, b) { // a second id is shown only where a project uses it
@@ -76,12 +77,13 @@ func (c *Catalog) List(ctx context.Context) (*Listing, error) {
 			l.Tools = append(l.Tools, b)
 		}
 	}
-	sortByID(l.Tools)
 	for _, id := range t.Tools.Keys() {
 		if !runs[id] {
 			l.Stale = append(l.Stale, id)
 		}
 	}
+	c.narrow(ctx, l, second)
+	sortByID(l.Tools)
 	return l, nil
 }
 

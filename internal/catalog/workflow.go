@@ -220,6 +220,9 @@ func (c *Catalog) Resumed(ctx context.Context, p *arazzo.Program) (*Entry, error
 		return nil, err
 	}
 	e := workflowEntry(p)
+	if err := c.checkWithin(ctx, e.Tool); err != nil {
+		return nil, err
+	}
 	pin, err := c.pin(ctx, c.tooling, e.Tool.ID)
 	if pin == nil && err == nil {
 		err = fault.Hinted(fault.New(fault.NotFound, "%s is no longer enabled", e.Tool.ID), "run `errand add %s`", e.Tool.ID)

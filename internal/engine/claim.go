@@ -172,5 +172,8 @@ func (c *Call) NotClaimed(err error) *fault.Error {
 		}
 		return &e
 	}
+	if r.Why == journal.NameTaken && !c.Catalog.Reaches(context.Background(), r.Earlier.Tool) {
+		r.Earlier.Tool = "another tool"
+	}
 	return fault.Because(r.Explain(c.Target.Method, c.Target.URL), r)
 }

@@ -51,6 +51,8 @@ type Call struct {
 	Caller  api.Caller
 	Request api.Request
 	parent  Parent
+	// Catalog is the engine's, as the caller sees it.
+	Catalog *catalog.Catalog
 	Origin
 
 	// LookUp sets these.
@@ -98,6 +100,7 @@ type resolved struct {
 // LookUp begins a call by finding its tool and the tool's settings. With an error the call is good only for Fail.
 func (e *Engine) LookUp(ctx context.Context, caller api.Caller, req api.Request, parent Parent) (*Call, error) {
 	c := &Call{Engine: e, ID: store.NewID("call"), Caller: caller, Request: req, parent: parent}
+	c.Catalog = e.Catalog.Within(caller.Only)
 	e.Rules() // they are read meanwhile
 	return c, c.lookUp(ctx)
 }

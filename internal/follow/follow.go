@@ -107,7 +107,8 @@ func (r *Reader) keepHeaders(headers *doc.Object) {
 // describedAt returns the integration's GET at a path, enabled or not, with the values that the path holds.
 func (r *Reader) describedAt(ctx context.Context, path string) (*catalog.Entry, *doc.Object, error) {
 	if r.described == nil {
-		all, err := r.From.Catalog.List(ctx)
+		// Every tool, or one that is beyond the caller's limit would pass for an address that has none.
+		all, err := r.From.Engine.Catalog.List(ctx)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/payload"
@@ -14,6 +15,8 @@ type Filter struct {
 	Outcome               fault.Outcome
 	// Pending picks only the calls that still bear on later ones.
 	Pending bool
+	// Only is a limit on the tools.
+	Only tool.Only
 }
 
 // List returns up to limit calls, newest first.
@@ -27,6 +30,8 @@ func (j *Journal) List(ctx context.Context, f Filter, limit int) (calls []*Call,
 			where, args = where+" AND "+c[0]+" = ?", append(args, c[1])
 		}
 	}
+	within, globs := f.Only.Where("tool")
+	where, args = where+within, append(args, globs...)
 	if err := j.db.Write(ctx, nil, reapAll); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,8 @@ func (r *Runner) Exec(ctx context.Context, own *engine.Call) api.Answer {
 // Resume goes on with the run that req names. Its Args are outputs for a step that lacks them.
 func (r *Runner) Resume(ctx context.Context, caller api.Caller, req api.Request) api.Answer {
 	run, err := r.openRun(ctx, req.RunID)
-	if err == nil && (run.Project != r.Project || run.Tenant != req.Tenant) {
+	if err == nil && (run.Project != r.Project || run.Tenant != req.Tenant ||
+		!r.Catalog.Within(caller.Only).Reaches(ctx, run.Tool)) {
 		err = runstore.NotFound(req.RunID)
 	}
 	if err != nil {

@@ -32,9 +32,14 @@ func ListApprovals() Op[ApprovalQuery, Approvals] {
 			return out, fault.New(fault.Validation, "--status must be pending, approved, denied, used, expired or all, not %q",
 				q.Status)
 		}
+		f.Only, err = v.Catalog.Limit(ctx)
+		if err != nil {
+			return out, err
+		}
 		out.Approvals, err = list(v, q.Limit, func(limit int) ([]*approval.Approval, error) {
 			return read(ctx, v, func(tx *store.Tx) ([]*approval.Approval, error) { return approval.List(tx, f, limit) })
 		})
+		out.Approvals = reachable(ctx, v, out.Approvals, func(a *approval.Approval) string { return a.Tool })
 		for _, a := range out.Approvals {
 			v.withRequest(ctx, a)
 		}
@@ -52,15 +57,15 @@ func (v view) withRequest(ctx context.Context, a *approval.Approval) *approval.A
 	return a
 }
 
-func (v view) approval(tx *store.Tx, id string) (*approval.Approval, error) {
+func (v view) approval(ctx context.Context, tx *store.Tx, id string) (*approval.Approval, error) {
 	a, err := approval.Get(tx, id)
-	return a, hidden(err, func() bool { return v.sees(a.Project, a.Tenant) }, approval.NotFound(id))
+	return a, hidden(err, func() bool { return v.sees(ctx, a.Project, a.Tenant, a.Tool) }, approval.NotFound(id))
 }
 
 // ShowApproval is `approvals show`.
 func ShowApproval() Op[ID, *approval.Approval] {
 	return newOp("GET /v1/approvals/{id}", func(ctx context.Context, v view, q ID) (*approval.Approval, error) {
-		a, err := read(ctx, v, func(tx *store.Tx) (*approval.Approval, error) { return v.approval(tx, q.ID) })
+		a, err := read(ctx, v, func(tx *store.Tx) (*approval.Approval, error) { return v.approval(ctx, tx, q.ID) })
 		if err != nil {
 			return nil, err
 		}
@@ -88,7 +93,7 @@ func answer(
 	return newOp("POST /v1/approvals/{id}/"+verb,
 		func(ctx context.Context, v view, in Answer) (a *approval.Approval, err error) {
 			err = v.DB.Durable(ctx, nil, func(tx *store.Tx) error {
-				if a, err = v.approval(tx, in.ID); err == nil {
+				if a, err = v.approval(ctx, tx, in.ID); err == nil {
 					err = a.Expect(in.IfStatus)
 				}
 				if err == nil {

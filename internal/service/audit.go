@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/errand/errand/internal/audit"
 	"github.com/errand/errand/internal/engine/throttle"
@@ -31,7 +32,7 @@ type Requests struct {
 // ListRequests is `audit network`.
 func ListRequests() Op[RequestQuery, Requests] {
 	return newOp("GET /v1/audit/network", func(ctx context.Context, v view, q RequestQuery) (Requests, error) {
-		f, err := q.filter(v)
+		f, err := q.filter(ctx, v)
 		if err != nil {
 			return Requests{}, err
 		}
@@ -40,7 +41,8 @@ func ListRequests() Op[RequestQuery, Requests] {
 			return read(ctx, v, func(tx *store.Tx) ([]*audit.Attempt, error) { return audit.List(tx, f, limit) })
 		})
 		// A filter by call leaves the project out.
-		return Requests{slices.DeleteFunc(rows, func(a *audit.Attempt) bool { return !v.sees(a.Project, a.Tenant) })}, err
+		rows = slices.DeleteFunc(rows, func(a *audit.Attempt) bool { return !v.seesTenant(a.Project, a.Tenant) })
+		return Requests{reachable(ctx, v, rows, func(a *audit.Attempt) string { return a.Tool })}, err
 	})
 }
 
@@ -48,7 +50,7 @@ func ListRequests() Op[RequestQuery, Requests] {
 func ShowRequest() Op[ID, *audit.Attempt] {
 	return newOp("GET /v1/audit/network/{id}", func(ctx context.Context, v view, q ID) (*audit.Attempt, error) {
 		row, err := read(ctx, v, func(tx *store.Tx) (*audit.Attempt, error) { return audit.Get(tx, q.ID) })
-		return row, hidden(err, func() bool { return v.sees(row.Project, row.Tenant) },
+		return row, hidden(err, func() bool { return v.sees(ctx, row.Project, row.Tenant, row.Tool) },
 			fault.Hinted(fault.New(fault.NotFound, "the audit has no row %q", q.ID), "`errand audit network` lists the rows"))
 	})
 }
@@ -56,7 +58,7 @@ func ShowRequest() Op[ID, *audit.Attempt] {
 // Stats is `audit stats`.
 func Stats() Op[Recent, *audit.Stats] {
 	return newOp("GET /v1/audit/stats", func(ctx context.Context, v view, q Recent) (*audit.Stats, error) {
-		f, err := q.filter(v)
+		f, err := q.filter(ctx, v)
 		if err != nil {
 			return nil, err
 		}
@@ -88,13 +90,13 @@ type Audited struct {
 // AuditCalls is `audit calls`.
 func AuditCalls() Op[AuditQuery, Audited] {
 	return newOp("GET /v1/audit/calls", func(ctx context.Context, v view, q AuditQuery) (out Audited, err error) {
-		recent, err := q.filter(v)
+		recent, err := q.filter(ctx, v)
 		if err != nil {
 			return out, err
 		}
 		f := audit.CallFilter{
 			Scope: audit.Scope{Project: recent.Project, Tenant: recent.Tenant}, Tool: q.Tool, Since: recent.Since,
-			Outcome: q.Outcome, Category: q.Category, PolicyID: q.PolicyID, Status: q.Status,
+			Outcome: q.Outcome, Category: q.Category, PolicyID: q.PolicyID, Status: q.Status, Only: recent.Only,
 		}
 		if q.UntilMS > 0 {
 			f.Until = store.Now() - store.Time(q.UntilMS)
@@ -103,6 +105,7 @@ func AuditCalls() Op[AuditQuery, Audited] {
 		out.Calls, err = list(v, q.Limit, func(limit int) ([]*audit.Call, error) {
 			return read(ctx, v, func(tx *store.Tx) ([]*audit.Call, error) { return audit.Calls(tx, f, limit) })
 		})
+		out.Calls = reachable(ctx, v, out.Calls, func(c *audit.Call) string { return c.Tool })
 		return out, err
 	})
 }
@@ -128,15 +131,16 @@ func ListDecisions() Op[DecisionQuery, Decisions] {
 			return out, fault.New(fault.Validation, "--status must be blocked, error, approval_required, approved or denied, "+
 				"not %q", q.Status)
 		}
-		recent, err := q.filter(v)
+		recent, err := q.filter(ctx, v)
 		if err != nil {
 			return out, err
 		}
 		f := audit.DecisionFilter{Project: recent.Project, Tenant: recent.Tenant, Tool: q.Tool, Since: recent.Since,
-			PolicyID: q.PolicyID, Status: q.Status}
+			PolicyID: q.PolicyID, Status: q.Status, Only: recent.Only}
 		out.Decisions, err = list(v, q.Limit, func(limit int) ([]*audit.Decision, error) {
 			return read(ctx, v, func(tx *store.Tx) ([]*audit.Decision, error) { return audit.Decisions(tx, f, limit) })
 		})
+		out.Decisions = reachable(ctx, v, out.Decisions, func(d *audit.Decision) string { return d.Tool })
 		return out, err
 	})
 }
@@ -149,10 +153,15 @@ type Limits struct {
 // ListLimits is `limits`.
 func ListLimits() Op[struct{}, Limits] {
 	return newOp("GET /v1/limits", func(ctx context.Context, v view, _ struct{}) (Limits, error) {
+		_, hasProvider, err := v.toolsWithin(ctx)
+		if err != nil {
+			return Limits{}, err
+		}
 		all, err := read(ctx, v, throttle.List)
 		return Limits{slices.DeleteFunc(all, func(l *throttle.Status) bool {
-			return !v.sees(v.scope.Project,
-				l.Tenant)
+			provider, _, _ := strings.Cut(l.Integration, ".")
+			beyond := hasProvider != nil && (!hasProvider(provider) || l.Tool != "" && !v.Catalog.Reaches(ctx, l.Tool))
+			return beyond || !v.seesTenant(v.scope.Project, l.Tenant)
 		})}, err
 	})
 }

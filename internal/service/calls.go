@@ -39,10 +39,15 @@ func ListCalls() Op[CallQuery, Calls] {
 		if v, err = v.narrowed(q.Tenant); err != nil {
 			return out, err
 		}
+		only, err := v.Catalog.Limit(ctx)
+		if err != nil {
+			return out, err
+		}
 		out.Calls, err = list(v, q.Limit, func(limit int) ([]*journal.Call, error) {
 			return journal.New(v.DB).List(ctx, journal.Filter{Project: v.scope.Project, Tenant: v.scope.Tenant, Tool: q.Tool,
-				Outcome: q.Outcome}, limit)
+				Outcome: q.Outcome, Only: only}, limit)
 		})
+		out.Calls = reachable(ctx, v, out.Calls, func(c *journal.Call) string { return c.Tool })
 		return out, err
 	})
 }
@@ -68,7 +73,7 @@ type Call struct {
 
 func (v view) call(ctx context.Context, id string) (*journal.Call, *payload.Reply, error) {
 	c, result, err := journal.New(v.DB).Get(ctx, id)
-	return c, result, hidden(err, func() bool { return v.sees(c.Project, c.Tenant) }, journal.NotFound(id))
+	return c, result, hidden(err, func() bool { return v.sees(ctx, c.Project, c.Tenant, c.Tool) }, journal.NotFound(id))
 }
 
 // ShowCall is `calls show`.
@@ -77,7 +82,7 @@ func ShowCall() Op[ID, Call] {
 		var result *payload.Reply
 		out.Call, result, err = v.call(ctx, q.ID)
 		audited, _ := read(ctx, v, func(tx *store.Tx) (*audit.Call, error) { return audit.GetCall(tx, q.ID) })
-		if out.Call == nil && audited != nil && v.sees(audited.Project, audited.Tenant) {
+		if out.Call == nil && audited != nil && v.sees(ctx, audited.Project, audited.Tenant, audited.Tool) {
 			out.Call, err = unjournalled(audited), nil
 		}
 		if err != nil {
@@ -167,6 +172,9 @@ func Acknowledge() Op[ID, struct{}] {
 		var book journal.Book = journal.Calls{}
 		if strings.HasPrefix(q.ID, "run_") {
 			book = runstore.Book{}
+		}
+		if may, err := v.mayAcknowledge(ctx, book, q.ID); !may {
+			return struct{}{}, err
 		}
 		return struct{}{}, journal.Acknowledge(ctx, v.DB, book, q.ID, v.Name, v.caller.Tenant)
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 )
@@ -45,7 +46,7 @@ func (s *Service) Ask(_ context.Context, caller api.Caller, q Question) error {
 		return fault.New(fault.Config, "the project has been closed")
 	}
 	s.wakeEvents()
-	return q.answer(view{s, caller, s.Scope(caller)})
+	return q.answer(view{s, s.Catalog.Within(caller.Only), caller, s.Scope(caller)})
 }
 
 // Scope returns the records that a caller may see.
@@ -59,12 +60,18 @@ func (s *Service) Scope(caller api.Caller) audit.Scope {
 // view is the service as one caller sees it.
 type view struct {
 	*Service
-	caller api.Caller
-	scope  audit.Scope
+	// Catalog has only the caller's tools.
+	Catalog *catalog.Catalog
+	caller  api.Caller
+	scope   audit.Scope
 }
 
 // sees reports whether the caller may be shown a record. A model that acts for the owner is shown no tenant's.
-func (v view) sees(project, tenant string) bool {
+func (v view) sees(ctx context.Context, project, tenant, tool string) bool {
+	return v.seesTenant(project, tenant) && v.Catalog.Reaches(ctx, tool)
+}
+
+func (v view) seesTenant(project, tenant string) bool {
 	return v.scope.Has(project, tenant) && (!v.caller.Model || tenant == v.caller.Tenant)
 }
 
@@ -121,11 +128,14 @@ type Recent struct {
 	SinceMS int64 `json:"since_ms,omitempty"`
 }
 
-func (r Recent) filter(v view) (audit.Filter, error) {
+func (r Recent) filter(ctx context.Context, v view) (audit.Filter, error) {
 	v, err := v.narrowed(r.Tenant)
 	f := audit.Filter{Project: v.scope.Project, Tenant: v.scope.Tenant, Tool: r.Tool}
 	if r.SinceMS > 0 {
 		f.Since = store.Now() - store.Time(r.SinceMS)
+	}
+	if err == nil {
+		f.Only, err = v.Catalog.Limit(ctx)
 	}
 	return f, err
 }

@@ -46,8 +46,8 @@ func (s *Service) resume(ctx context.Context, caller api.Caller, req api.Request
 	return r.call(ctx, id)
 }
 
-func (r resumer) mayHave(project, tenant string) bool {
-	return project == r.Name && tenant == r.asked.Tenant
+func (r resumer) mayHave(ctx context.Context, project, tenant, tool string) bool {
+	return project == r.Name && tenant == r.asked.Tenant && r.Catalog.Within(r.caller.Only).Reaches(ctx, tool)
 }
 
 func (r resumer) run(ctx context.Context, id string) api.Answer {
@@ -102,7 +102,7 @@ func (r resumer) ended(ctx context.Context, id string) (record *journal.Call, er
 		switch {
 		case err != nil:
 			return "", err
-		case len(found) == 0 || !r.mayHave(found[0].Project, found[0].Tenant):
+		case len(found) == 0 || !r.mayHave(ctx, found[0].Project, found[0].Tenant, found[0].Tool):
 			e := fault.New(fault.NotFound, "there is no write, approval or run %q to resume", id)
 			return "", fault.Hinted(e, "it must be of this project and tenant. A read, or a call that sent nothing, "+
 				"can simply be made again")
@@ -229,7 +229,7 @@ func (r resumer) findApproval(ctx context.Context, id string) (a *approval.Appro
 		a, err = approval.Get(tx, id)
 		return err
 	})
-	return a, hidden(err, func() bool { return r.mayHave(a.Project, a.Tenant) }, approval.NotFound(id))
+	return a, hidden(err, func() bool { return r.mayHave(ctx, a.Project, a.Tenant, a.Tool) }, approval.NotFound(id))
 }
 
 // lapsed returns the error of an approval that can no longer let its call run.

@@ -33,10 +33,15 @@ func ListRuns() Op[RunQuery, Runs] {
 			return out, fault.New(fault.Validation, "--state must be running, interrupted, paused, succeeded, failed or "+
 				"cancelled, not %q", q.State)
 		}
+		only, err := v.Catalog.Limit(ctx)
+		if err != nil {
+			return out, err
+		}
 		out.Runs, err = list(v, q.Limit, func(limit int) ([]*runstore.Run, error) {
 			return runstore.List(ctx, v.DB, runstore.Filter{Project: v.scope.Project, Tenant: v.scope.Tenant, Tool: q.Tool,
-				State: q.State}, limit)
+				State: q.State, Only: only}, limit)
 		})
+		out.Runs = reachable(ctx, v, out.Runs, func(r *runstore.Run) string { return r.Tool })
 		return out, err
 	})
 }
@@ -45,7 +50,7 @@ func ListRuns() Op[RunQuery, Runs] {
 func ShowRun() Op[ID, *runstore.Timeline] {
 	return newOp("GET /v1/runs/{id}", func(ctx context.Context, v view, q ID) (*runstore.Timeline, error) {
 		t, err := runstore.Show(ctx, v.DB, q.ID)
-		if err := hidden(err, func() bool { return v.sees(t.Project, t.Tenant) }, runstore.NotFound(q.ID)); err != nil {
+		if err := hidden(err, func() bool { return v.seesRun(ctx, t) }, runstore.NotFound(q.ID)); err != nil {
 			return nil, err
 		}
 		return t, nil

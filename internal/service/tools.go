@@ -102,7 +102,11 @@ func Discover() Op[Intent, json.RawMessage] {
 		if top < 1 {
 			return nil, fault.New(fault.Validation, "--top must be at least 1")
 		}
-		query := discover.Query{Intent: q.Intent, Top: top, EnabledOnly: q.Enabled, Only: q.Only}
+		within, _, err := v.toolsWithin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		query := discover.Query{Intent: q.Intent, Top: top, EnabledOnly: q.Enabled, Only: q.Only, Within: within}
 		found, err := v.Searcher.Search(ctx, query)
 		return describe.Matches(found, q.Enabled), err
 	})

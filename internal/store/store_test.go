@@ -29,7 +29,7 @@ func TestRacingCreatorsLoseNothing(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 20 {
 		wg.Go(func() {
-			err := open(t, home).Durable(t.Context(), func(tx *Tx) error {
+			err := open(t, home).Durable(t.Context(), nil, func(tx *Tx) error {
 				return errors.Join(tx.Exec("CREATE TABLE IF NOT EXISTS t (x)"), tx.Exec("INSERT INTO t VALUES (1)"))
 			})
 			if err != nil {

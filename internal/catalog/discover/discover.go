@@ -27,10 +27,12 @@ type Query struct {
 	EnabledOnly bool
 	// Only holds ids or globs, of which a match must have one. It may be empty.
 	Only []string
+	// Within, if set, is a further test of a match's id.
+	Within func(id string) bool
 }
 
 func (q Query) allows(m Match) bool {
-	return (m.Enabled || !q.EnabledOnly) &&
+	return (m.Enabled || !q.EnabledOnly) && (q.Within == nil || q.Within(m.ID)) &&
 		(len(q.Only) == 0 || slices.ContainsFunc(q.Only, func(pattern string) bool { return tool.Match(pattern, m.ID) }))
 }
 

@@ -19,6 +19,8 @@ type Identity struct {
 	Name   string `json:"name"`
 	Role   string `json:"role"`
 	Tenant string `json:"tenant,omitempty"`
+	// Only has the tools that a token is limited to, if it is.
+	Only []string `json:"only,omitempty"`
 	// Source is "session", or the variable that holds the token.
 	Source string `json:"source"`
 }
@@ -82,10 +84,15 @@ func Login(ctx context.Context, home string, server Server, show func(oauth.Prom
 	if _, err := s.Get(ctx, server.Origin); err != nil && !errors.Is(err, vault.ErrDamaged) {
 		return nil, err
 	}
-	r := &record{Client: oauth.Client{TokenURL: p.TokenURL, ID: challenge.ClientID, Scopes: p.Scopes(challenge.Scopes)}, RevokeURL: p.RevokeURL}
+	r := &record{RevokeURL: p.RevokeURL, Client: oauth.Client{
+		TokenURL: p.TokenURL, ID: challenge.ClientID, Scopes: p.Scopes(challenge.Scopes),
+		Secret: redact.Sealed(challenge.ClientSecret), InBody: true, // Google reads the id only from the form
+	}}
 	r.Token, err = exchange(home, func(x *oauth.Exchange) (oauth.Token, error) { return x.Device(ctx, &r.Client, p.DeviceURL, show) })
 	if failure, ok := errors.AsType[*oauth.Failure](err); ok && (failure.Code == "invalid_client" || failure.Code == "unauthorized_client") {
-		return nil, fault.Hinted(fault.From(err, fault.Auth), "the server's ERRAND_OIDC_CLI_CLIENT_ID must name a public client that may use the device flow")
+		return nil, fault.Hinted(fault.From(err, fault.Auth),
+			"the server's ERRAND_OIDC_CLI_CLIENT_ID must name a public client "+
+				"that may use the device flow, or one whose secret is in ERRAND_OIDC_CLI_CLIENT_SECRET")
 	}
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)

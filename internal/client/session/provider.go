@@ -19,12 +19,19 @@ type Challenge struct {
 	Issuer, ClientID string
 	// Scopes is empty unless the server's operator chose them.
 	Scopes []string
+	// ClientSecret is for a provider, such as Google, that wants one of a device, which cannot keep it secret.
+	ClientSecret string
+	// Metadata is where an MCP client learns how to get a token of its own.
+	Metadata string
 }
 
 // String returns the header's value. No field may hold a quote or a backslash.
 func (c Challenge) String() string {
 	text := `Bearer realm="errand"`
-	for _, param := range [][2]string{{"issuer", c.Issuer}, {"client_id", c.ClientID}, {"scope", strings.Join(c.Scopes, " ")}} {
+	for _, param := range [][2]string{
+		{"issuer", c.Issuer}, {"client_id", c.ClientID}, {"client_secret", c.ClientSecret},
+		{"scope", strings.Join(c.Scopes, " ")}, {"resource_metadata", c.Metadata},
+	} {
 		if param[1] != "" {
 			text += ", " + param[0] + `="` + param[1] + `"`
 		}
@@ -37,7 +44,10 @@ func parseChallenge(header string) (c Challenge, ours bool) {
 	for _, m := range regexp.MustCompile(`(\w+)="([^"]*)"`).FindAllStringSubmatch(header, -1) {
 		params[m[1]] = m[2]
 	}
-	return Challenge{params["issuer"], params["client_id"], strings.Fields(params["scope"])}, params["realm"] == "errand"
+	return Challenge{
+		Issuer: params["issuer"], ClientID: params["client_id"], ClientSecret: params["client_secret"],
+		Scopes: strings.Fields(params["scope"]),
+	}, params["realm"] == "errand"
 }
 
 // Provider is what an OpenID provider says of itself.
@@ -98,6 +108,12 @@ func (r *record) revoke(ctx context.Context) bool {
 	if r.RevokeURL == "" || r.Token.Refresh == "" {
 		return false
 	}
-	got, err := send(ctx, r.RevokeURL, "", url.Values{"token": {string(r.Token.Refresh)}, "token_type_hint": {"refresh_token"}, "client_id": {r.Client.ID}})
+	form := url.Values{
+		"token": {string(r.Token.Refresh)}, "token_type_hint": {"refresh_token"}, "client_id": {r.Client.ID},
+	}
+	if r.Client.Secret != "" {
+		form.Set("client_secret", string(r.Client.Secret))
+	}
+	got, err := send(ctx, r.RevokeURL, "", form)
 	return err == nil && got.status == http.StatusOK
 }

@@ -89,7 +89,8 @@ func (a *app) root() *cobra.Command {
 		a.listCommand(), a.infoCommand(), a.discoverCommand(), a.planCommand(), a.toolsCommand(),
 		a.execCommand(), a.resumeCommand(), a.callsCommand(), a.runsCommand(), a.auditCommand(), a.limitsCommand(),
 		a.authCommand(), a.policyCommand(), a.approvalsCommand(), a.eventsCommand(), a.mcpCommand(), a.uiCommand(),
-		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.doctorCommand(), a.demoCommand(), a.completionCommand(),
+		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.tokenCommand(),
+		a.doctorCommand(), a.demoCommand(), a.completionCommand(),
 	)
 	adapt(root)
 	return root

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -23,7 +24,7 @@ type offered struct {
 }
 
 // offerEnabledTools lists each enabled tool, and keeps the list in step with the project's files.
-func (s *Server) offerEnabledTools() {
+func (s *Server) offerEnabledTools(life context.Context) {
 	_ = s.refresh(s.life, true) // a fault in the files is reported when a client lists the tools
 	s.protocol.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
@@ -39,7 +40,7 @@ func (s *Server) offerEnabledTools() {
 		}
 	})
 	go func() {
-		for wait.For(s.life, watchEvery) {
+		for wait.For(life, watchEvery) {
 			_ = s.refresh(s.life, false) // a file that is half edited leaves the list as it was
 		}
 	}()
@@ -68,6 +69,8 @@ func (s *Server) refresh(ctx context.Context, thorough bool) error {
 	if err != nil {
 		return err
 	}
+	within := s.service.Catalog.Within(s.session.Caller.Only)
+	maps.DeleteFunc(tools, func(_ string, d *toolset.Tool) bool { return !within.Reaches(ctx, d.ID) })
 	for name := range o.tools {
 		if tools[name] == nil {
 			s.protocol.RemoveTools(name)

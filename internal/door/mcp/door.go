@@ -89,12 +89,12 @@ type Server struct {
 
 // Server returns a server whose calls are made for a tenant, or for the owner
 // if that is empty. It lasts until Close, so keep one for each tenant.
-func (s *Door) Server(tenant string) *Server { return s.ServerFor("", tenant) }
+func (s *Door) Server(tenant string) *Server { return s.ServerFor(s.life, api.Caller{Tenant: tenant}) }
 
-// ServerFor is Server for a caller who has a name.
-func (s *Door) ServerFor(name, tenant string) *Server {
+// ServerFor is Server for the name, the tenant and the tools of who. When life ends, so do its sessions.
+func (s *Door) ServerFor(life context.Context, who api.Caller) *Server {
 	srv := &Server{Door: s, session: model.Session{Backend: s.service, Caller: s.caller, Set: s.tools, Images: true}}
-	srv.session.Caller.Name, srv.session.Caller.Tenant = name, tenant
+	srv.session.Caller.Name, srv.session.Caller.Tenant, srv.session.Caller.Only = who.Name, who.Tenant, who.Only
 	srv.protocol = sdk.NewServer(&sdk.Implementation{Name: "errand", Version: s.opts.Version}, &sdk.ServerOptions{
 		Instructions: model.Instructions,
 		Capabilities: &sdk.ServerCapabilities{
@@ -109,7 +109,14 @@ func (s *Door) ServerFor(name, tenant string) *Server {
 		srv.add(t, srv.session.Call)
 	}
 	if s.opts.Direct {
-		srv.offerEnabledTools()
+		srv.offerEnabledTools(life)
+	}
+	if _, expires := life.Deadline(); expires {
+		context.AfterFunc(life, func() {
+			for session := range srv.protocol.Sessions() {
+				_ = session.Close() // it waits for its calls, and no one is there to be told
+			}
+		})
 	}
 	return srv
 }

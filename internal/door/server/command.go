@@ -25,6 +25,7 @@ import (
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/project/home"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/tokens"
 )
 
 // flags are the command's, where they are not Options.
@@ -81,10 +82,11 @@ Nothing but health is served without a token; make the first with "errand-server
 	set.DurationVar(&f.grace, "drain", 25*time.Second, "how long calls in flight may take after SIGTERM")
 	set.StringVar(&f.tools, "mcp-tools", "search", "what MCP lists: search, or with direct each enabled tool")
 	set.Bool("json", true, "log JSON, as is always done")
-	cmd.AddCommand(access.TokenCommand(func() (*store.DB, error) {
+	open := func() (*store.DB, error) {
 		dir, err := home.Locate("")
 		return store.At(dir, f.Database), err
-	}))
+	}
+	cmd.AddCommand(access.TokenCommand(open), grantCommand(open))
 	return cmd
 }
 
@@ -171,14 +173,14 @@ func (f *flags) open() (_ net.Listener, url string, err error) {
 
 // announce fails on a store that waiting would not mend.
 func (s *Server) announce(ctx context.Context, url string) error {
-	tokens, err := access.Tokens(ctx, s.service.DB)
+	made, err := tokens.List(ctx, s.service.DB)
 	if err != nil && !fault.From(err, fault.Internal).Retryable {
 		return err
 	}
 	s.opts.Log.Info("listening", "url", url, "store", s.service.DB.Path(), "version", s.opts.Version)
 	if err != nil {
 		s.opts.Log.Error("not ready", "error", err.Error())
-	} else if len(tokens) == 0 {
+	} else if len(made) == 0 {
 		s.opts.Log.Warn("there is no service token yet", "suggested_action", "errand-server token create <name> --role admin")
 	}
 	return nil

@@ -2,12 +2,10 @@ package server
 
 import (
 	"net/http"
-	"net/url"
 
 	"github.com/errand/errand/internal/auth/link"
 	"github.com/errand/errand/internal/door/server/access"
 	"github.com/errand/errand/internal/door/server/linkpage"
-	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/service"
 )
 
@@ -41,7 +39,7 @@ func (s *Server) linkRoute(op service.Op[link.Request, link.Link], may func(acce
 		q, made := link.Request{}, link.Link{}
 		err := decodeRequest(r, &q)
 		if err == nil {
-			q.Server = originOf(r)
+			q.Server = s.access.Origin(r)
 			made, err = op.Ask(r.Context(), s.service, access.From(r.Context()).Caller(), q)
 		}
 		if err != nil {
@@ -51,13 +49,4 @@ func (s *Server) linkRoute(op service.Op[link.Request, link.Link], may func(acce
 		reply(w, http.StatusOK, made)
 	}
 	return rt
-}
-
-// originOf believes the request, whose sender is known, and is the only one who is told the link.
-func originOf(r *http.Request) string {
-	origin := url.URL{Scheme: "https", Host: r.Host}
-	if r.TLS == nil && project.Loopback(r.Host) && r.Header.Get("X-Forwarded-Proto") != "https" {
-		origin.Scheme = "http"
-	}
-	return origin.String()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/door/server/access"
 	"github.com/errand/errand/internal/fakeapi"
 	"github.com/errand/errand/internal/testing/rig"
+	"github.com/errand/errand/internal/tokens"
 )
 
 func order() errand.Request { return rig.Call("orders.create", `{"body":{"item":"tea"}}`) }
@@ -114,7 +115,7 @@ func TestRefusalAfterALostReplyIsUnknown(t *testing.T) {
 	for category, meanwhile := range map[string]func(team){
 		"policy_denied": func(tm team) { tm.rules(`{"id":"no","target":["shop.*"],"action":{"type":"POLICY_BLOCKED"}}`) },
 		"auth": func(tm team) {
-			_, err := access.RevokeToken(t.Context(), tm.DB, "agent")
+			_, err := tokens.Revoke(t.Context(), tm.DB, "agent")
 			check(t, err)
 		},
 	} {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/netip"
@@ -25,6 +26,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // guard is all that stands before a route's handler.
 func (s *Server) guard(rt route) http.HandlerFunc {
 	probe := rt.pattern == health || rt.pattern == readiness
+	authenticate := s.access.Authenticate
+	if strings.HasSuffix(rt.pattern, " /mcp") {
+		authenticate = s.oauth.Authenticate
+	}
 	return func(plain http.ResponseWriter, r *http.Request) {
 		w, began := &response{ResponseWriter: plain, control: http.NewResponseController(plain)}, time.Now()
 		var p access.Principal
@@ -44,11 +49,14 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 		}
 		if rt.may != nil {
 			var err error
-			if p, err = s.access.Authenticate(r); err != nil {
+			if p, err = authenticate(r); err != nil {
 				s.access.Refuse(w, r, refusal(err))
 				return
 			}
-			if !rt.may(p) {
+			if !rt.may(p) && access.WantsPage(r) {
+				s.access.ShowSignIn(w, r, http.StatusForbidden, fault.Hinted(forbidden(p), "sign in as someone who may"))
+				return
+			} else if !rt.may(p) {
 				fail(w, refusal(forbidden(p)))
 				return
 			}
@@ -70,11 +78,15 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 	}
 }
 
-func forbidden(p access.Principal) error {
-	e := fault.New(fault.PolicyDenied, "%s has the role %s, which may not do this", p.Name, p.Role)
+func forbidden(p access.Principal) *fault.Error {
+	limits := ""
 	if p.Tenant != "" {
-		e = fault.New(fault.PolicyDenied, "%s has the role %s for the tenant %q, which may not do this", p.Name, p.Role, p.Tenant)
+		limits = fmt.Sprintf(" for the tenant %q", p.Tenant)
 	}
+	if p.Only.Limits() {
+		limits += " with only some tools"
+	}
+	e := fault.New(fault.PolicyDenied, "%s has the role %s%s, which may not do this", p.Name, p.Role, limits)
 	return fault.Hinted(e, "ask a person who may")
 }
 

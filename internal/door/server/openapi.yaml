@@ -5,6 +5,7 @@ info:
   description: >-
     Runs API calls for agents, and shows their records. x-role is the least role that may use an operation.
     A token that is bound to a tenant acts for that tenant and sees no other's records.
+    One that is limited to some tools sees no other tool, and none of their records.
 security: [{token: []}]
 paths:
   /healthz:
@@ -40,7 +41,7 @@ paths:
           description: The answer.
           content:
             application/json:
-              schema: {type: object, properties: {name: {type: string}, role: {enum: [agent, app, approver, admin]}, tenant: {type: string}}}
+              schema: {type: object, properties: {name: {type: string}, role: {enum: [agent, app, approver, admin]}, tenant: {type: string}, only: {type: array, items: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/exec:
     post:
@@ -804,11 +805,45 @@ paths:
             application/json:
               schema: {type: object, properties: {workspace: {type: string}, credentials: {type: array, items: {type: object}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/tokens:
+    post:
+      operationId: tokens/create
+      summary: Mint an agent's token
+      description: It is never wider than its maker in tenant, tools or life, and is revoked with it. What is left out is the maker's own limit.
+      x-role: app
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                tenant: {type: string, minLength: 1}
+                only: {type: array, minItems: 1, maxItems: 100, items: {type: string}, description: Ids or globs of tools.}
+                expires: {type: string, default: 1h, description: "A time such as 30m, 12h or 90d."}
+      responses:
+        "200":
+          description: The token, which cannot be had again.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  token: {type: string}
+                  id: {type: string}
+                  name: {type: string}
+                  role: {enum: [agent]}
+                  tenant: {type: string}
+                  only: {type: array, items: {type: string}}
+                  maker_id: {type: string}
+                  status: {enum: [active]}
+                  created_at: {type: string, format: date-time}
+                  expires_at: {type: string, format: date-time}
+        default: {$ref: "#/components/responses/Error"}
   /metrics:
     get:
       operationId: metrics
       summary: Get the metrics of this replica, for Prometheus
-      description: The token must be bound to no tenant.
+      description: The token must be bound to no tenant, and have every tool.
       x-role: agent
       responses:
         "200":

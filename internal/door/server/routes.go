@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"net/http"
-	"sync"
 
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/door/console"
@@ -81,10 +80,11 @@ func (s *Server) routes() []route {
 		question(s, service.Stats(), call, s.others),
 		question(s, service.ListLimits(), call, s.others),
 		question(s, service.ResetLimits(), access.Principal.MayAdminister, s.others),
+		question(s, service.CreateToken(), access.Principal.MayManage, s.others),
 
 		{"GET /openapi.yaml", call, s.others, describe, nil},
-		// The counts are of every tenant.
-		{"GET /metrics", func(p access.Principal) bool { return p.Sees("") }, s.others, s.watch.metrics.ServeHTTP, nil},
+		// The counts are of every tenant and tool.
+		{"GET /metrics", access.Principal.SeesAll, s.others, s.watch.metrics.ServeHTTP, nil},
 		{"POST /mcp", call, s.calls, s.serveMCP, nil},
 		{"GET /mcp", call, s.streams, s.serveMCP, nil},
 		{"DELETE /mcp", call, s.others, s.serveMCP, nil},
@@ -96,6 +96,13 @@ func (s *Server) routes() []route {
 	all = append(all, s.connectionRoutes()...)
 	for pattern, handler := range s.access.Routes() {
 		all = append(all, route{pattern: pattern, lane: s.receipts, handler: handler.ServeHTTP})
+	}
+	strangers := &lane{most: 256}
+	for pattern, handler := range s.oauth.OpenRoutes() {
+		all = append(all, route{pattern: pattern, lane: strangers, handler: handler})
+	}
+	for pattern, handler := range s.oauth.Pages() {
+		all = append(all, route{pattern: pattern, may: call, lane: s.others, handler: handler})
 	}
 	return all
 }
@@ -154,21 +161,6 @@ func describe(w http.ResponseWriter, _ *http.Request) {
 
 func noRoute(w http.ResponseWriter, r *http.Request) {
 	fail(w, fault.Hinted(fault.New(fault.NotFound, "the server has no route %s %s", r.Method, r.URL.Path), "/openapi.yaml lists the routes"))
-}
-
-// serveMCP keeps a handler for each name and tenant, so that a session is of use only to them, and records who asks.
-func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request) {
-	p := access.From(r.Context())
-	handler, _ := s.mcpHandlers.LoadOrStore([2]string{p.Name, p.Tenant},
-		sync.OnceValue(func() http.Handler { return s.mcp.ServerFor(p.Name, p.Tenant).Handler() }))
-	ends := s.life
-	if r.Method == http.MethodGet { // it only listens, and would hold up a drain
-		ends = s.open
-	}
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	defer context.AfterFunc(ends, cancel)()
-	handler.(func() http.Handler)().ServeHTTP(w, r.WithContext(ctx))
 }
 
 func (s *Server) serveConsole(w http.ResponseWriter, r *http.Request) {

@@ -18,6 +18,7 @@ import (
 	"github.com/errand/errand/internal/fakeapi"
 	"github.com/errand/errand/internal/testing/rig"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/tokens"
 )
 
 // undescribed gives the least role of each route that is not in openapi.yaml. Those
@@ -28,6 +29,9 @@ func undescribed() map[string]string {
 		"GET /console/": "approver", "POST /console/": "approver", "GET /{$}": "approver",
 		"GET /auth/account": "agent", "POST /auth/login": "open", "GET /auth/callback": "open", "POST /auth/logout": "open",
 		"GET /connect/{secret}": "open", "POST /connect/{secret}": "open", "GET /connect/callback": "open",
+		"POST /auth/account": "agent", "GET /oauth/authorize": "agent", "POST /oauth/authorize": "agent",
+		"GET /.well-known/oauth-protected-resource/mcp": "open", "GET /.well-known/oauth-authorization-server": "open",
+		"POST /oauth/register": "open", "POST /oauth/token": "open", "POST /oauth/revoke": "open",
 	}
 }
 
@@ -52,10 +56,12 @@ func TestDescriptionHasEveryRouteAndInput(t *testing.T) {
 		}
 		return o
 	}
+	apart := undescribed()
 	for _, r := range newTeam(t, `{}`).replica(Options{}).routes() {
+		delete(apart, r.pattern)
 		operation := described[r.pattern]
 		delete(described, r.pattern)
-		if _, apart := undescribed()[r.pattern]; apart == (operation != nil) {
+		if _, listed := undescribed()[r.pattern]; listed == (operation != nil) {
 			t.Errorf("%s must be in exactly one of openapi.yaml and undescribed", r.pattern)
 		}
 		var said, taken []string
@@ -77,6 +83,9 @@ func TestDescriptionHasEveryRouteAndInput(t *testing.T) {
 		if slices.Sort(said); !slices.Equal(said, slices.Sorted(slices.Values(taken))) {
 			t.Errorf("%s takes %v, and is described with %v", r.pattern, taken, said)
 		}
+	}
+	if len(apart) > 0 {
+		t.Errorf("in undescribed, but not served: %v", apart)
 	}
 	if len(described) > 0 {
 		t.Errorf("described, but not served: %v", slices.Collect(maps.Keys(described)))
@@ -151,6 +160,8 @@ func (a acme) request(pattern string) (route, body string, shows bool) {
 		body = `{"request_id":"r1"}`
 	case strings.Contains(pattern, "/v1/exec"):
 		body = `{"tool":"shop.orders.list","tenant":"acme"}`
+	case pattern == "POST /v1/tokens":
+		body, shows = `{"tenant":"acme"}`, true
 	case pattern == "POST /v1/batches":
 		body, shows = `{"tenant":"acme","resume":"`+a.batch+`"}`, true
 	case strings.HasSuffix(pattern, "/acknowledge"):
@@ -202,7 +213,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	roles := []string{"agent", "app", "approver", "admin"}
 	type caller struct{ role, tenant, token string }
 	callers := []caller{{}, {token: "not-a-token"}, {token: tm.token("revoked", access.Admin, "")}}
-	_, err := access.RevokeToken(t.Context(), tm.DB, "revoked")
+	_, err := tokens.Revoke(t.Context(), tm.DB, "revoked")
 	check(t, err)
 	for _, role := range roles {
 		for _, tenant := range []string{"", "acme", "rival"} {
@@ -218,8 +229,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 				least = "open"
 			}
 		}
-		if least == "" {
-			t.Fatalf("%s has no role in openapi.yaml", rt.pattern)
+		if least != "open" && !slices.Contains(roles, least) {
+			t.Fatalf("%s has no role in openapi.yaml or in undescribed", rt.pattern)
 		}
 		everyTenant := rt.pattern == "GET /metrics" || least == "admin"
 		for _, c := range callers {
@@ -252,6 +263,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 				good = status == http.StatusNotFound
 			case strings.HasSuffix(rt.pattern, "/mcp"): // an empty message gets as far as the protocol
 				good = status == http.StatusBadRequest || status == http.StatusMethodNotAllowed
+			case strings.HasSuffix(rt.pattern, "/oauth/authorize"):
+				good = status == http.StatusBadRequest && strings.Contains(text, "not with a bearer token")
 			case c.tenant == "rival":
 				good = good && !leaked && (rt.pattern != "GET /v1/audit/stats" || strings.Contains(text, `"calls":0`))
 			case shows:

@@ -18,6 +18,7 @@ import (
 	"github.com/errand/errand/internal/door/console"
 	"github.com/errand/errand/internal/door/mcp"
 	"github.com/errand/errand/internal/door/server/access"
+	"github.com/errand/errand/internal/door/server/mcpauth"
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/runs/temporal"
 	"github.com/errand/errand/internal/service"
@@ -56,6 +57,7 @@ type Server struct {
 	opts    Options
 	service *service.Service
 	access  *access.Authenticator
+	oauth   *mcpauth.Server
 	mcp     *mcp.Door
 	console *console.Console
 	watch   *watch
@@ -65,7 +67,7 @@ type Server struct {
 
 	calls, others, streams, receipts *lane
 	interrupts                       interrupts
-	mcpHandlers                      sync.Map // tenant → func() http.Handler
+	mcpHandlers                      sync.Map // mcpCaller → func() http.Handler
 	followAudit                      sync.Once
 
 	// open ends when a drain begins, and life when the calls that are left must end.
@@ -92,12 +94,14 @@ func Open(o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.service.Servers.Remote = true
-	s.access, err = access.New(access.Options{DB: s.service.DB, Environ: o.Environ, Console: consolePath, OnOutage: func(err error) {
-		o.Log.Error("cannot authenticate", "error", err.Error())
-	}})
+	onOutage := func(err error) { o.Log.Error("cannot authenticate", "error", err.Error()) }
+	s.access, err = access.New(access.Options{
+		DB: s.service.DB, Environ: o.Environ, Console: consolePath, OnOutage: onOutage,
+	})
 	if err != nil {
 		return nil, err
 	}
+	s.oauth = mcpauth.New(s.service.DB, s.access, onOutage)
 	s.watch = newWatch(o.Log, o.Traces, s.calls)
 	s.mcp, err = mcp.New(s.service, mcp.Options{Direct: o.DirectTools, Version: o.Version, Observer: s.watch})
 	if err != nil {

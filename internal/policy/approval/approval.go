@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/kept"
 	"github.com/errand/errand/internal/store"
@@ -89,6 +90,8 @@ func find(tx *store.Tx, now store.Time, where string, args ...any) ([]*Approval,
 type Filter struct {
 	Project, Tenant string
 	Status          Status
+	// Only is a limit on the tools.
+	Only tool.Only
 }
 
 // List returns up to limit approvals, newest first.
@@ -110,6 +113,8 @@ func List(tx *store.Tx, f Filter, limit int) ([]*Approval, error) {
 	if f.Tenant != "" {
 		where, args = where+" AND tenant = ?", append(args, f.Tenant)
 	}
+	within, globs := f.Only.Where("tool")
+	where, args = where+within, append(args, globs...)
 	return find(tx, now, where+" ORDER BY id DESC LIMIT ?", append(args, limit)...)
 }
 

@@ -3,6 +3,7 @@ package runstore
 import (
 	"context"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/store"
 )
 
@@ -12,6 +13,8 @@ type Filter struct {
 	State                 State
 	// Skip leaves out this many of the newest.
 	Skip int64
+	// Only is a limit on the tools.
+	Only tool.Only
 }
 
 // List returns up to limit runs, newest first.
@@ -22,6 +25,8 @@ func List(ctx context.Context, db *store.DB, f Filter, limit int) (all []*Run, e
 			where, args = where+" AND "+c[0]+" = ?", append(args, c[1])
 		}
 	}
+	within, globs := f.Only.Where("tool")
+	where, args = where+within, append(args, globs...)
 	if err := db.Write(ctx, nil, reapAll); err != nil {
 		return nil, err
 	}

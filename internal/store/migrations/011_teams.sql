@@ -23,6 +23,32 @@ CREATE TABLE event_receivers (project TEXT PRIMARY KEY); -- the projects that ha
 
 -- Tokens and grants
 
+-- Ids and globs with commas between them, or '' for every tool.
+ALTER TABLE service_tokens ADD COLUMN only_tools TEXT NOT NULL DEFAULT '';
+ALTER TABLE service_tokens ADD COLUMN maker_id TEXT NOT NULL DEFAULT '';
+CREATE INDEX service_tokens_by_expiry ON service_tokens (expires_at);
+
+-- One row for each consent that an MCP client was given. Secrets are stored as their SHA-256.
+CREATE TABLE mcp_grants (
+  id                TEXT PRIMARY KEY,
+  holder_key        TEXT NOT NULL,
+  holder_name       TEXT NOT NULL,
+  holder            TEXT NOT NULL, -- JSON: a person's claims, or a service token's limits
+  client_id         TEXT NOT NULL,
+  redirect_uri      TEXT NOT NULL,
+  resource          TEXT NOT NULL,
+  family_hash       TEXT NOT NULL UNIQUE, -- of the part that its code and all its refresh tokens share
+  secret_hash       TEXT NOT NULL, -- of the code, and then of the latest refresh token
+  challenge         TEXT NOT NULL, -- PKCE's, until the code is used
+  salt              TEXT NOT NULL, -- with the refresh token before, it gives the latest tokens again
+  access_hash       TEXT NOT NULL UNIQUE,
+  access_expires_at BIGINT NOT NULL,
+  created_at        BIGINT NOT NULL,
+  renewed_at        BIGINT NOT NULL,
+  expires_at        BIGINT NOT NULL
+);
+CREATE INDEX mcp_grants_by_holder ON mcp_grants (holder_key);
+
 -- Connections and links
 -- The stored connections that a call has found broken, so that listing them opens no other.
 CREATE TABLE broken_connections (

@@ -24,7 +24,7 @@ var layers = []string{
 	"batch follow paging polling runs runs/temporal",
 	"engine/...",
 	"api audit auth/... catalog/... fakeapi importer/... journal kept policy/... project/... request/... " +
-		"engine/throttle longresult runs/arazzo runs/runstore store/retention",
+		"engine/throttle longresult runs/arazzo runs/runstore store/retention tokens",
 	"events store text/... fault publicnet wait retry",
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/testing/rig"
+	"github.com/errand/errand/internal/tokens"
 )
 
 var makeStored = flag.String("make-stored", "", "add what this version stores to testdata/stored, under this `name`")
@@ -95,8 +96,8 @@ func checkStored(t *testing.T, r *rig.Rig, format int) {
 		t.Fatal(err)
 	}
 	rig.Equal(t, "6", len(r.Audit()))
-	if tokens, err := access.Tokens(t.Context(), r.DB); err != nil || len(tokens) != 1 || tokens[0].Name != "bot" {
-		t.Errorf("tokens %v, %v", tokens, err)
+	if made, err := tokens.List(t.Context(), r.DB); err != nil || len(made) != 1 || made[0].Name != "bot" {
+		t.Errorf("tokens %v, %v", made, err)
 	}
 	var firstKey string
 	inStore(t, r, func(tx *store.Tx) error {

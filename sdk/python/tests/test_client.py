@@ -192,3 +192,13 @@ def test_tools_are_found_listed_and_described(shop, errand):
     assert "body" in errand.info(CREATE).input_schema["properties"]
     with fails(category="not_found", outcome="failed"):
         errand.info("shop.nothing")
+
+
+def test_a_token_is_minted_with_its_limits_and_an_unset_one_is_refused(errand):
+    made = errand.create_token(tenant="acme", only=[CREATE, "shop.receipts.*"], expires="30m")
+    assert made.token.startswith("errand_")
+    assert made.token not in repr(made)
+    assert (made.tenant, made.only) == ("acme", [CREATE, "shop.receipts.*"])
+    for options in ({"tenant": None}, {"tenant": ""}, {"only": []}, {"expires": "soon"}):
+        with fails(category="validation"):
+            errand.create_token(**options)

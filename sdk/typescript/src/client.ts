@@ -2,7 +2,7 @@ import { type Command, run } from "./command.js";
 import { unsent } from "./error.js";
 import { stringify } from "./json.js";
 import { type Definition, Toolset, type ToolsetOptions } from "./toolset.js";
-import type { Args, Cancellable, Check, ClientOptions, ExecOptions, Preview, Result, ResumeOptions, Tool, ToolInfo } from "./types.js";
+import type { Args, Cancellable, Check, ClientOptions, ExecOptions, Preview, Result, ResumeOptions, Token, TokenOptions, Tool, ToolInfo } from "./types.js";
 
 /** A client of one project. Each method runs the command once, and rejects with an `ErrandError`. */
 export class Errand {
@@ -52,6 +52,12 @@ export class Errand {
     return ((await run(this.#options, { words: ["info"], operands: [tool] }, options)).value as [ToolInfo])[0];
   }
 
+  /** Mints a token for an agent, which needs the role `app` or `admin`. It is never wider than this client's own. */
+  async createToken(options: TokenOptions & Cancellable = {}): Promise<Token> {
+    const flags = { tenant: limit(options, "tenant"), only: limit(options, "only"), expires: options.expires };
+    return (await run(this.#options, { words: ["token", "create"], flags }, options)).value as Token;
+  }
+
   /** Gives the enabled tools to a model. */
   async toolset(options: ToolsetOptions & Cancellable = {}): Promise<Toolset> {
     // With no flag to pass, an empty list would offer everything.
@@ -60,6 +66,12 @@ export class Errand {
     const { value } = await run(this.#options, { words: ["tools", "list"], flags: { mode, only, files } }, options);
     return new Toolset(this.#options, (value as { tools: Definition[] }).tools, options);
   }
+}
+
+// A variable that is unset must not make a token wider than was meant.
+function limit<Name extends "tenant" | "only">(options: TokenOptions, name: Name): TokenOptions[Name] {
+  if (name in options && !options[name]?.length) throw unsent("validation", `${name} is empty; give it a value, or leave it out`);
+  return options[name];
 }
 
 function execCommand(tool: string, args: Args, o: ExecOptions, dryRun = false): Command {

@@ -210,3 +210,24 @@ export interface Failure {
   data?: unknown;
   problems?: Problem[];
 }
+
+/** The limits of a new token. What is left out is the maker's own limit. */
+export interface TokenOptions {
+  tenant?: string;
+  /** Ids or globs of the only tools that it sees. */
+  only?: readonly string[];
+  /** Such as "30m" or "7d". The default is an hour. */
+  expires?: string | undefined;
+}
+
+/** A service token with the role `agent`. */
+export interface Token {
+  /** The secret, for ERRAND_TOKEN. It cannot be had again. */
+  token: string;
+  id: string;
+  name: string;
+  tenant?: string;
+  only?: string[];
+  created_at: string;
+  expires_at: string;
+}

@@ -139,3 +139,14 @@ test("tools are found, listed and described", async (t) => {
   assert.ok((await errand.info(create)).input_schema.properties.body);
   await failure(errand.info("shop.nothing"), { category: "not_found", outcome: "failed" });
 });
+
+test("a token is minted with its limits, and an unset one is refused", async (t) => {
+  const { errand } = await openShop(t);
+  const made = await errand.createToken({ tenant: "acme", only: [create, "shop.receipts.*"], expires: "30m" });
+  assert.match(made.token, /^errand_/);
+  assert.deepEqual([made.tenant, made.only], ["acme", [create, "shop.receipts.*"]]);
+  assert.equal(Date.parse(made.expires_at) - Date.parse(made.created_at), 30 * 60_000);
+  for (const options of [{ tenant: undefined }, { tenant: "" }, { only: [] }, { expires: "soon" }]) {
+    await failure(errand.createToken(options), { category: "validation" });
+  }
+});

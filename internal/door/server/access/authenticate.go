@@ -5,14 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"html/template"
 	"net/http"
 	"strings"
 
 	"github.com/errand/errand/internal/client/session"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/tokens"
 )
+
+// MCPPrefix starts a token that an MCP client has got by OAuth. Authenticate takes none.
+const MCPPrefix = tokens.Prefix + "mcp_"
 
 const (
 	noToken     = "the request has no bearer token"
@@ -38,7 +41,7 @@ type Authenticator struct {
 	provider  *provider // nil if there is none
 	challenge session.Challenge
 	console   string
-	page      *template.Template
+	page      Page
 	onOutage  func(error)
 }
 
@@ -48,9 +51,10 @@ func New(o Options) (*Authenticator, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Authenticator{db: o.DB, console: cmp.Or(o.Console, "/"), page: template.Must(template.New("").Parse(pageTemplate)), onOutage: o.OnOutage}
+	a := &Authenticator{db: o.DB, console: cmp.Or(o.Console, "/"), page: NewPage(signInText), onOutage: o.OnOutage}
 	if s != nil {
-		a.provider, a.challenge = &provider{settings: s}, session.Challenge{Issuer: s.issuer, ClientID: s.cliClientID, Scopes: s.scopes}
+		a.provider = &provider{settings: s}
+		a.challenge = session.Challenge{Issuer: s.issuer, ClientID: s.cliClientID, Scopes: s.scopes}
 	}
 	return a, nil
 }
@@ -58,9 +62,9 @@ func New(o Options) (*Authenticator, error) {
 // Authenticate returns who made r. The error is a *fault.Error: Auth for a 401,
 // and anything else for a 503. Refuse writes either.
 func (a *Authenticator) Authenticate(r *http.Request) (Principal, error) {
-	// A token that is refused never falls back to the cookie. Another scheme, such as Basic, is a proxy's affair.
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return a.bearer(r.Context(), strings.TrimSpace(token))
+	// A token that is refused never falls back to the cookie.
+	if token, ok := Bearer(r); ok {
+		return a.bearer(r.Context(), token)
 	}
 	secret := readCookie(r, sessionCookie)
 	if secret == "" {
@@ -69,7 +73,7 @@ func (a *Authenticator) Authenticate(r *http.Request) (Principal, error) {
 	if err := sameOrigin(r); err != nil {
 		return Principal{}, err
 	}
-	return a.read(r.Context(), func(tx *store.Tx) (Principal, error) { return a.sessionHolder(tx, secret) })
+	return a.Find(r.Context(), func(tx *store.Tx) (Principal, error) { return a.sessionHolder(tx, secret) })
 }
 
 func (a *Authenticator) anonymous() error {
@@ -79,15 +83,29 @@ func (a *Authenticator) anonymous() error {
 	return refused(askForToken, noToken)
 }
 
+// Bearer returns the request's token. Another scheme, such as Basic, is a proxy's affair.
+func Bearer(r *http.Request) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.TrimSpace(token), strings.EqualFold(scheme, "Bearer")
+}
+
 func (a *Authenticator) bearer(ctx context.Context, token string) (Principal, error) {
-	switch {
-	case strings.HasPrefix(token, tokenPrefix):
-		return a.read(ctx, func(tx *store.Tx) (Principal, error) { return tokenHolder(tx, hash(token)) })
-	case a.provider == nil || strings.Count(token, ".") != 2:
-		return Principal{}, refused(askForToken, "the token is not one of this server's, which start with %s", tokenPrefix)
+	if a.provider == nil || strings.HasPrefix(token, tokens.Prefix) || strings.Count(token, ".") != 2 {
+		return a.service(ctx, token)
 	}
 	_, p, err := a.person(ctx, token, a.provider.cliClientID, "")
 	return p, err
+}
+
+func (a *Authenticator) service(ctx context.Context, token string) (Principal, error) {
+	switch {
+	case strings.HasPrefix(token, MCPPrefix):
+		return Principal{}, refused(askForToken, "the token was issued for /mcp, and is good nowhere else")
+	case !strings.HasPrefix(token, tokens.Prefix):
+		return Principal{}, refused(askForToken, "the token is not one of this server's, which start with %s",
+			tokens.Prefix)
+	}
+	return a.Find(ctx, func(tx *store.Tx) (Principal, error) { return tokenHolder(tx, tokens.Hash(token)) })
 }
 
 // person returns who an ID token names, if they have a role.
@@ -103,7 +121,8 @@ func (a *Authenticator) person(ctx context.Context, idToken, clientID, nonce str
 	return who, p, err
 }
 
-func (a *Authenticator) read(ctx context.Context, find func(*store.Tx) (Principal, error)) (p Principal, err error) {
+// Find reads a principal from the store. Its error is as that of Authenticate.
+func (a *Authenticator) Find(ctx context.Context, find func(*store.Tx) (Principal, error)) (p Principal, err error) {
 	err = a.db.Read(ctx, func(tx *store.Tx) error {
 		p, err = find(tx)
 		return err
@@ -131,16 +150,30 @@ func (a *Authenticator) Require(next http.Handler) http.Handler {
 func (a *Authenticator) Refuse(w http.ResponseWriter, r *http.Request, err error) {
 	status := http.StatusUnauthorized
 	if isRefusal(err) {
-		w.Header().Set("WWW-Authenticate", a.challenge.String())
+		w.Header().Set("WWW-Authenticate", a.challengeFor(r).String())
 	} else {
 		status = http.StatusServiceUnavailable
 		w.Header().Set("Retry-After", "1")
 	}
-	if wantsPage(r) {
-		a.signInPage(w, r, status, fault.From(err, fault.Internal))
+	if WantsPage(r) {
+		a.ShowSignIn(w, r, status, err)
 		return
 	}
 	reply(w, status, fault.From(err, fault.Internal))
+}
+
+// MetadataPath is where MCP's resource describes itself, as RFC 9728 has it.
+const MetadataPath = "/.well-known/oauth-protected-resource/mcp"
+
+func (a *Authenticator) challengeFor(r *http.Request) session.Challenge {
+	c := a.challenge
+	switch {
+	case r.URL.Path == "/mcp":
+		c.Metadata = a.Origin(r) + MetadataPath
+	case r.URL.Path == session.WhoamiPath && a.provider != nil:
+		c.ClientSecret = a.provider.cliSecret
+	}
+	return c
 }
 
 // Routes returns whoami and the browser's sign-in, by ServeMux pattern. Mount
@@ -148,7 +181,6 @@ func (a *Authenticator) Refuse(w http.ResponseWriter, r *http.Request, err error
 func (a *Authenticator) Routes() map[string]http.Handler {
 	return map[string]http.Handler{
 		"GET " + session.WhoamiPath: a.Require(http.HandlerFunc(whoami)),
-		"GET " + accountPath:        a.Require(http.HandlerFunc(a.account)),
 		"POST " + loginPath:         a.orRefuse(a.signIn),
 		"GET " + callbackPath:       a.orRefuse(a.callback),
 		"POST " + logoutPath:        a.orRefuse(a.signOut),

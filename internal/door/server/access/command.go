@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/text/redact"
+	"github.com/errand/errand/internal/tokens"
 )
 
 // TokenCommand returns `token create|list|revoke`. It works on the store, so it
@@ -48,9 +49,12 @@ func (c *tokenCommand) run(do func(*cobra.Command, *store.DB, []string) error) f
 
 func (c *tokenCommand) create() *cobra.Command {
 	var role, tenant, expires string
+	var only []string
 	cmd := &cobra.Command{
 		Use: "create <name>", Short: "Make a token and show it, this once", Args: cobra.ExactArgs(1),
-		Example: "  errand-server token create support-bot\n  errand-server token create acme-bot --tenant acme --expires 90d\n  errand-server token create ops --role admin",
+		Example: "  errand-server token create support-bot\n" +
+			"  errand-server token create acme-bot --tenant acme --expires 90d\n" +
+			"  errand-server token create triage --only 'github.issues.*'\n  errand-server token create ops --role admin",
 		RunE: c.run(func(cmd *cobra.Command, db *store.DB, args []string) error {
 			// A script's unset variable must not make a token that is wider than was meant.
 			for _, name := range []string{"tenant", "expires"} {
@@ -58,19 +62,22 @@ func (c *tokenCommand) create() *cobra.Command {
 					return fault.Hinted(fault.New(fault.Validation, "--%s is empty", name), "give it a value, or leave it out")
 				}
 			}
+			p := Principal{Name: args[0], Role: Role(strings.ToLower(role)), Tenant: tenant}
+			for _, list := range only {
+				for glob := range strings.SplitSeq(list, ",") {
+					p.Only = append(p.Only, strings.TrimSpace(glob))
+				}
+			}
 			life, err := lifetime(expires)
 			if err != nil {
 				return err
 			}
-			t, secret, err := CreateToken(cmd.Context(), db, Principal{args[0], Role(strings.ToLower(role)), tenant}, life)
+			t, secret, err := CreateToken(cmd.Context(), db, p, life)
 			if err != nil {
 				return err
 			}
 			if c.json {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
-					*Token
-					Secret string `json:"token"`
-				}{t, string(secret)})
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(tokens.Made{Token: *t, Secret: redact.Sealed(secret)})
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Made the %s token %s in %s.\nIt cannot be shown again. Give it to its user as ERRAND_TOKEN:\n", t.Role, t.Name, db.Path())
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), string(secret))
@@ -79,6 +86,7 @@ func (c *tokenCommand) create() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&role, "role", string(Agent), "agent, app, approver or admin")
 	cmd.Flags().StringVar(&tenant, "tenant", "", "the only tenant that it acts for and sees (default: any)")
+	cmd.Flags().StringArrayVar(&only, "only", nil, "an id or a `glob` of the only tools that it sees; can be repeated")
 	cmd.Flags().StringVar(&expires, "expires", "", "how long it lasts: a `duration` such as 90d or 12h (default: until it is revoked)")
 	return cmd
 }
@@ -87,15 +95,7 @@ func lifetime(text string) (time.Duration, error) {
 	if text == "" {
 		return 0, nil
 	}
-	hours, unit := text, time.Duration(1)
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		hours, unit = days+"h", 24
-	}
-	d, err := time.ParseDuration(hours)
-	if err != nil || d <= 0 || d > math.MaxInt64/unit {
-		return 0, fault.New(fault.Validation, "--expires is a time such as 90d, 12h or 30m, not %q", text)
-	}
-	return d * unit, nil
+	return tokens.ParseLife("--expires", text)
 }
 
 func (c *tokenCommand) list() *cobra.Command {
@@ -104,26 +104,27 @@ func (c *tokenCommand) list() *cobra.Command {
 		Use: "list", Short: "List the tokens, without their secrets", Args: cobra.NoArgs,
 		Example: "  errand-server token list\n  errand-server token list --all --json",
 		RunE: c.run(func(cmd *cobra.Command, db *store.DB, _ []string) error {
-			tokens, err := Tokens(cmd.Context(), db)
+			listed, err := tokens.List(cmd.Context(), db)
 			if err != nil {
 				return err
 			}
-			tokens = slices.DeleteFunc(tokens, func(t *Token) bool { return !all && t.Status == revoked })
+			listed = slices.DeleteFunc(listed, func(t *tokens.Token) bool { return !all && t.Status == tokens.Revoked })
 			if c.json {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"tokens": tokens})
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"tokens": listed})
 			}
-			if len(tokens) == 0 {
+			if len(listed) == 0 {
 				_, err := fmt.Fprintln(cmd.OutOrStdout(), "There are no tokens. Make one with `errand-server token create <name>`.")
 				return err
 			}
 			w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 4, 2, ' ', 0)
-			fmt.Fprintln(w, "NAME\tROLE\tTENANT\tSTATUS\tEXPIRES\tID")
-			for _, t := range tokens {
+			fmt.Fprintln(w, "NAME\tROLE\tTENANT\tSTATUS\tEXPIRES\tID\tTOOLS")
+			for _, t := range listed {
 				expires := "never"
 				if t.ExpiresAt != 0 {
 					expires = t.ExpiresAt.String()
 				}
-				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", t.Name, t.Role, cmp.Or(t.Tenant, "-"), t.Status, expires, t.ID)
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+					t.Name, t.Role, cmp.Or(t.Tenant, "-"), t.Status, expires, t.ID, cmp.Or(t.Only.String(), "all"))
 			}
 			return w.Flush()
 		}),
@@ -137,7 +138,7 @@ func (c *tokenCommand) revoke() *cobra.Command {
 		Use: "revoke <name | id | token>", Short: "End a token, on every replica at once", Args: cobra.ExactArgs(1),
 		Example: "  errand-server token revoke support-bot",
 		RunE: c.run(func(cmd *cobra.Command, db *store.DB, args []string) error {
-			t, err := RevokeToken(cmd.Context(), db, strings.TrimSpace(args[0]))
+			t, err := tokens.Revoke(cmd.Context(), db, strings.TrimSpace(args[0]))
 			if err != nil {
 				return err
 			}

@@ -3,10 +3,12 @@ package access
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/tokens"
 )
 
 const (
@@ -19,6 +21,18 @@ const (
 // proxy, since it can only make a cookie stricter.
 func secure(r *http.Request) bool {
 	return r.TLS != nil || !project.Loopback(r.Host) || r.Header.Get("X-Forwarded-Proto") == "https"
+}
+
+// Origin returns the scheme and host at which the client of r reaches the server.
+func (a *Authenticator) Origin(r *http.Request) string {
+	switch {
+	case a.provider != nil && a.provider.redirectURL != "":
+		origin, _, _ := strings.Cut(a.provider.redirectURL, callbackPath)
+		return origin
+	case secure(r):
+		return "https://" + strings.TrimSuffix(lowerASCII(r.Host), ":443")
+	}
+	return "http://" + lowerASCII(r.Host)
 }
 
 // cookieName has a prefix that keeps a neighbouring subdomain from setting the cookie.
@@ -57,14 +71,16 @@ func sameOrigin(r *http.Request) error {
 
 // begin starts a session, in place of any that the browser has, for a person or else for a service token.
 func (a *Authenticator) begin(w http.ResponseWriter, r *http.Request, who *person, tokenHash string) error {
-	secret := newSecret()
+	secret := tokens.NewSecret()
 	described, _ := json.Marshal(who) // plain data always marshals
 	err := a.db.Write(r.Context(), nil, func(tx *store.Tx) error {
-		if err := tx.Exec(`DELETE FROM console_sessions WHERE expires_at <= ? OR hash = ?`, now(tx), hash(readCookie(r, sessionCookie))); err != nil {
+		err := tx.Exec(`DELETE FROM console_sessions WHERE expires_at <= ? OR hash = ?`,
+			tokens.Now(tx), tokens.Hash(readCookie(r, sessionCookie)))
+		if err != nil {
 			return err
 		}
 		return tx.Exec(`INSERT INTO console_sessions (hash, token_hash, person, expires_at) VALUES (?, ?, ?, ?)`,
-			hash(secret), tokenHash, string(described), now(tx).Add(sessionLife))
+			tokens.Hash(secret), tokenHash, string(described), tokens.Now(tx).Add(sessionLife))
 	})
 	if err != nil {
 		return a.outage("its store", err)
@@ -77,7 +93,9 @@ func (a *Authenticator) begin(w http.ResponseWriter, r *http.Request, who *perso
 func (a *Authenticator) sessionHolder(tx *store.Tx, secret string) (Principal, error) {
 	var tokenHash, described string
 	var who person
-	found, err := tx.Get([]any{&tokenHash, &described}, `SELECT token_hash, person FROM console_sessions WHERE hash = ? AND expires_at > ?`, hash(secret), now(tx))
+	found, err := tx.Get([]any{&tokenHash, &described, &who.expires},
+		`SELECT token_hash, person, expires_at FROM console_sessions WHERE hash = ? AND expires_at > ?`,
+		tokens.Hash(secret), tokens.Now(tx))
 	switch {
 	case err != nil:
 		return Principal{}, err
@@ -98,7 +116,7 @@ func (a *Authenticator) signOut(w http.ResponseWriter, r *http.Request) error {
 		return a.anonymous()
 	}
 	// Reading first keeps a stranger from taking the writers' lock.
-	known, key := false, hash(secret)
+	known, key := false, tokens.Hash(secret)
 	err := a.db.Read(r.Context(), func(tx *store.Tx) (err error) {
 		known, err = tx.Get([]any{new(string)}, `SELECT hash FROM console_sessions WHERE hash = ?`, key)
 		return err
@@ -113,6 +131,6 @@ func (a *Authenticator) signOut(w http.ResponseWriter, r *http.Request) error {
 	if !known {
 		return a.anonymous()
 	}
-	seeOther(w, a.console)
+	SeeOther(w, a.console)
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 
 	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/store"
 )
 
 // Role is what a principal is trusted with. An app and an approver each have an agent's
@@ -28,6 +30,13 @@ type Principal struct {
 	Role Role   `json:"role"`
 	// Tenant, if set, is the only one that it acts for and sees.
 	Tenant string `json:"tenant,omitempty"`
+	// Only, if set, has the only tools that it sees and reaches.
+	Only tool.Only `json:"only,omitempty"`
+	// TokenID is empty for a person. Expires is when the token or the session ends, or 0 for never.
+	TokenID string     `json:"-"`
+	Expires store.Time `json:"-"`
+
+	person *person
 }
 
 // MayCall covers calls and runs, and reading the tools and its tenants' records.
@@ -58,9 +67,14 @@ func (p Principal) Sees(tenant string) bool {
 	return p.MayCall() && (p.Tenant == "" || p.Tenant == tenant)
 }
 
+// SeesAll reports whether every tenant and every tool is its to see.
+func (p Principal) SeesAll() bool { return p.Sees("") && !p.Only.Limits() }
+
 // Caller returns p as the service knows them.
 func (p Principal) Caller() api.Caller {
-	return api.Caller{Name: p.Name, Tenant: p.Tenant, Confined: p.Confined()}
+	return api.Caller{
+		Name: p.Name, Tenant: p.Tenant, Only: p.Only, TokenID: p.TokenID, Expires: p.Expires, Confined: p.Confined(),
+	}
 }
 
 type principalKey struct{}

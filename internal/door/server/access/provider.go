@@ -1,7 +1,9 @@
 package access
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 
 	"github.com/errand/errand/internal/client/session"
+	"github.com/errand/errand/internal/store"
 )
 
 const (
@@ -120,7 +123,7 @@ func (p *provider) verify(ctx context.Context, raw, clientID, nonce string) (per
 	if _, late := errors.AsType[*oidc.TokenExpiredError](err); late {
 		return person{}, refused(signInAgain, "the OpenID token has expired")
 	}
-	var claims map[string]any
+	var claims exactClaims
 	switch {
 	case keys.unfetched != nil:
 		return person{}, keys.unfetched
@@ -129,19 +132,16 @@ func (p *provider) verify(ctx context.Context, raw, clientID, nonce string) (per
 	case nonce != "" && token.Nonce != nonce:
 		return person{}, refused(signInAgain, "the provider's answer belongs to another sign-in")
 	}
-	who := person{Issuer: p.issuer, Subject: token.Subject}
-	// Cognito writes the flag as text.
-	if email, _ := claims["email"].(string); strings.Contains(email, "@") && (claims["email_verified"] == true || claims["email_verified"] == "true") {
-		who.Email = lowerASCII(email)
-	}
-	groups, several := claims[p.groupsClaim].([]any)
-	if !several {
-		groups = []any{claims[p.groupsClaim]}
-	}
-	for _, group := range groups {
-		if name, ok := group.(string); ok {
-			who.Groups = append(who.Groups, name)
-		}
-	}
+	who := p.personIn(claims)
+	who.expires = store.Time(token.Expiry.UnixMilli())
 	return who, nil
+}
+
+// exactClaims keeps every digit of a number, which may be a tenant's id.
+type exactClaims map[string]any
+
+func (c *exactClaims) UnmarshalJSON(text []byte) error {
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.UseNumber()
+	return d.Decode((*map[string]any)(c))
 }

@@ -56,6 +56,41 @@ func TestOpenIDTokens(t *testing.T) {
 	}
 }
 
+func TestClaimsOfGoogleAndEntra(t *testing.T) {
+	p := newIssuer(t)
+	google := newReplica(t, store.New(t.TempDir()), p.environ("ERRAND_OIDC_DOMAIN_CLAIM=hd")...)
+	google.bearer(p.sign(claims{"groups": nil, "hd": "Example.com"})).is(http.StatusOK, `"agent"`)
+	google.bearer(p.sign(claims{"groups": nil, "hd": "example.com", "email": "ada@alias.org"})).is(http.StatusOK, `"agent"`)
+	google.bearer(p.sign(claims{"groups": nil})).is(http.StatusUnauthorized, "no domain (hd)")
+	google.bearer(p.sign(claims{"groups": nil, "hd": "example.org"})).is(http.StatusUnauthorized, "no role")
+
+	entra := newReplica(t, store.New(t.TempDir()), p.environ()...)
+	for _, proof := range []any{true, "true", "1"} {
+		entra.bearer(p.sign(claims{"email_verified": nil, "xms_edov": proof})).is(http.StatusOK, "ada@example.com")
+	}
+	for _, proof := range []any{false, "0", nil, []bool{true}} {
+		entra.bearer(p.sign(claims{"email_verified": nil, "xms_edov": proof})).is(http.StatusOK, "user:u1")
+	}
+	entra.bearer(p.sign(claims{"email_verified": false, "xms_edov": true})).is(http.StatusOK, "user:u1")
+}
+
+func TestAClaimConfinesAPerson(t *testing.T) {
+	p, db := newIssuer(t), store.New(t.TempDir())
+	s := newReplica(t, db, p.environ("ERRAND_OIDC_TENANT_CLAIM=org", "ERRAND_OIDC_ALL_TENANTS=group:staff")...)
+	s.bearer(p.sign(claims{"org": "acme"})).is(http.StatusOK, `"approver","tenant":"acme"`)
+	s.bearer(p.sign(claims{"org": []string{"acme"}})).is(http.StatusOK, `"tenant":"acme"`)
+	s.bearer(p.sign(claims{"org": int64(9007199254740993)})).is(http.StatusOK, `"tenant":"9007199254740993"`)
+	s.bearer(p.sign(claims{"org": "acme", "groups": []string{"finance", "staff"}})).is(http.StatusOK, `"approver"}`)
+	for _, org := range []any{nil, "", " acme", "a\nb", []string{"acme", "rival"}, true, claims{"id": "acme"}} {
+		s.bearer(p.sign(claims{"org": org})).is(http.StatusUnauthorized, "has no tenant")
+	}
+	// A session from before the setting does not stay open to every tenant.
+	before := newReplica(t, db, p.environ()...)
+	sent := before.ask("POST /auth/login", nil)
+	cookies := before.ask(p.consent(sent, claims{"org": "acme"}), nil, "Cookie", sent.cookie())
+	s.withCookie(cookies.cookie()).is(http.StatusUnauthorized, "has no tenant")
+}
+
 func TestKeysChange(t *testing.T) {
 	t.Parallel()
 	p := newIssuer(t)
@@ -108,6 +143,8 @@ func TestSettings(t *testing.T) {
 		"ADMINS=ada@example.com":           "names no group",
 		"ADMINS=email:*@example.com":       "names no group",
 		"ADMINS=email:a@b.c email:d@e.f":   "names no group",
+		"CLI_CLIENT_SECRET=s":              "cannot be the console's",
+		"ALL_TENANTS=group:staff":          "needs ERRAND_OIDC_TENANT_CLAIM",
 		"ADMINS=group:":                    "names no group",
 		"ADMINS=domain:@":                  "names no group",
 		"AGENTS= , ":                       "no one who signs in",

@@ -7,23 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
+
+	"github.com/errand/errand/internal/tokens"
 )
 
 const (
-	accountPath  = "/auth/account"
+	// AccountPath is the page that shows who is signed in.
+	AccountPath  = "/auth/account"
 	loginPath    = "/auth/login"
 	callbackPath = "/auth/callback"
 	logoutPath   = "/auth/logout"
 
 	attemptLife = 10 * time.Minute
 	maxForm     = 16 << 10
-	longestNext = 1024
+	// LongestNext is the longest address that outlasts a sign-in. With more, its cookie would pass 4 KiB.
+	LongestNext = 2800
 	startAgain  = "start again from the sign-in page"
 )
 
@@ -31,12 +34,12 @@ const (
 // that any replica can finish it, and a stranger cannot make the store grow.
 type attempt struct{ seed, next string }
 
-func (t attempt) state() string    { return hash("state " + t.seed) }
-func (t attempt) nonce() string    { return hash("nonce " + t.seed) }
-func (t attempt) verifier() string { return hash("verifier " + t.seed) }
+func (t attempt) state() string    { return tokens.Hash("state " + t.seed) }
+func (t attempt) nonce() string    { return tokens.Hash("nonce " + t.seed) }
+func (t attempt) verifier() string { return tokens.Hash("verifier " + t.seed) }
 
 // attemptCookie differs for each attempt, so that two tabs can sign in at once.
-func attemptCookie(state string) string { return "errand_signin_" + hash(state)[:8] }
+func attemptCookie(state string) string { return "errand_signin_" + tokens.Hash(state)[:8] }
 
 // signIn takes the sign-in page's form.
 func (a *Authenticator) signIn(w http.ResponseWriter, r *http.Request) error {
@@ -50,20 +53,20 @@ func (a *Authenticator) signIn(w http.ResponseWriter, r *http.Request) error {
 		return refused(startAgain, "the form cannot be read, or is over %d KiB", maxForm>>10)
 	}
 	next := a.landing(r.PostForm.Get("next"))
-	if a.provider != nil {
-		return a.sendToProvider(w, r, attempt{newSecret(), next})
+	if a.provider != nil && !r.PostForm.Has("token") {
+		return a.sendToProvider(w, r, attempt{tokens.NewSecret(), next})
 	}
 	token := strings.TrimSpace(r.PostForm.Get("token"))
 	if token == "" {
 		return a.anonymous()
 	}
-	if _, err := a.bearer(r.Context(), token); err != nil {
+	if _, err := a.service(r.Context(), token); err != nil {
 		return err
 	}
-	if err := a.begin(w, r, nil, hash(token)); err != nil {
+	if err := a.begin(w, r, nil, tokens.Hash(token)); err != nil {
 		return err
 	}
-	seeOther(w, next)
+	SeeOther(w, next)
 	return nil
 }
 
@@ -71,14 +74,15 @@ func (a *Authenticator) signIn(w http.ResponseWriter, r *http.Request) error {
 func (a *Authenticator) landing(next string) string {
 	// A browser reads a backslash as a slash, and drops a tab.
 	odd := strings.ContainsFunc(next, func(r rune) bool { return r <= ' ' || r > '~' || r == '\\' })
-	if odd || len(next) > longestNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.HasPrefix(next, "/auth/") {
+	elsewhere := !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//")
+	if odd || elsewhere || len(next) > LongestNext || strings.HasPrefix(next, "/auth/") && next != AccountPath {
 		return a.console
 	}
 	return next
 }
 
-// seeOther sends the address as it is, which http.Redirect would tidy, fragment and all.
-func seeOther(w http.ResponseWriter, address string) {
+// SeeOther sends the address as it is, which http.Redirect would tidy, fragment and all.
+func SeeOther(w http.ResponseWriter, address string) {
 	w.Header().Set("Location", address)
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(http.StatusSeeOther)
@@ -90,7 +94,17 @@ func (a *Authenticator) sendToProvider(w http.ResponseWriter, r *http.Request, t
 		return err
 	}
 	setCookie(w, r, attemptCookie(t.state()), t.seed+"."+base64.RawURLEncoding.EncodeToString([]byte(t.next)), attemptLife)
-	seeOther(w, config.AuthCodeURL(t.state(), oauth2.S256ChallengeOption(t.verifier()), oauth2.SetAuthURLParam("nonce", t.nonce())))
+	options := []oauth2.AuthCodeOption{
+		oauth2.S256ChallengeOption(t.verifier()), oauth2.SetAuthURLParam("nonce", t.nonce()),
+	}
+	if r.PostForm.Has("choose") { // or the provider would answer at once, with the account that was just refused
+		prompt := "login"
+		if a.provider.issuer == google {
+			prompt = "select_account"
+		}
+		options = append(options, oauth2.SetAuthURLParam("prompt", prompt))
+	}
+	SeeOther(w, config.AuthCodeURL(t.state(), options...))
 	return nil
 }
 
@@ -101,17 +115,14 @@ func (a *Authenticator) codeFlow(r *http.Request) (*oauth2.Config, error) {
 		return nil, a.outage(itsProvider, err)
 	}
 	// The provider takes only an address that is registered with it, so a false Host gains nothing.
-	back := url.URL{Scheme: "http", Host: r.Host, Path: callbackPath}
-	if secure(r) {
-		back.Scheme = "https"
-	}
+	back := cmp.Or(p.redirectURL, a.Origin(r)+callbackPath)
 	// Left to guess, the library would send a code twice.
 	style := oauth2.AuthStyleInHeader
 	if p.secret == "" || d.ClientAuth != nil && !slices.Contains(d.ClientAuth, "client_secret_basic") {
 		style = oauth2.AuthStyleInParams
 	}
 	return &oauth2.Config{
-		ClientID: p.clientID, ClientSecret: string(p.secret), RedirectURL: cmp.Or(p.redirectURL, back.String()),
+		ClientID: p.clientID, ClientSecret: string(p.secret), RedirectURL: back,
 		Endpoint: oauth2.Endpoint{AuthURL: d.AuthURL, TokenURL: d.TokenURL, AuthStyle: style},
 		Scopes:   slices.DeleteFunc(d.Scopes(p.scopes), func(scope string) bool { return scope == "offline_access" }),
 	}, nil
@@ -127,8 +138,20 @@ func (a *Authenticator) callback(w http.ResponseWriter, r *http.Request) error {
 	if a.provider == nil || seed == "" || err != nil || t.state() != query.Get("state") {
 		return refused(startAgain, "this browser did not begin that sign-in, or it took over %d minutes", attemptLife/time.Minute)
 	}
+	if err := a.finish(w, r, t); err != nil { // the attempt stays, so that the page keeps its link when it is reloaded
+		return unfinished{err, t.next}
+	}
 	setCookie(w, r, name, "", -time.Second)
-	if query.Get("code") == "" {
+	SeeOther(w, t.next)
+	return nil
+}
+
+func (a *Authenticator) finish(w http.ResponseWriter, r *http.Request, t attempt) error {
+	query := r.URL.Query()
+	switch {
+	case query.Get("error") == "access_denied":
+		return refused(startAgain, "the sign-in was cancelled or denied at the provider (access_denied)")
+	case query.Get("code") == "":
 		return refused(startAgain, "the provider did not sign you in: %.100q", query.Get("error"))
 	}
 	config, err := a.codeFlow(r)
@@ -148,11 +171,8 @@ func (a *Authenticator) callback(w http.ResponseWriter, r *http.Request) error {
 	}
 	raw, _ := token.Extra("id_token").(string)
 	who, _, err := a.person(r.Context(), raw, a.provider.clientID, t.nonce())
-	if err == nil {
-		err = a.begin(w, r, &who, "")
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		seeOther(w, t.next)
-	}
-	return err
+	return a.begin(w, r, &who, "")
 }

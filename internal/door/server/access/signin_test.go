@@ -59,8 +59,9 @@ func TestSignInsThatAreRefused(t *testing.T) {
 	if text := stored(t, db); text != "" {
 		t.Errorf("the store holds %s", text)
 	}
-	// With a provider, the form takes no service token.
-	s.withCookie(s.ask("POST /auth/login", url.Values{"token": {newToken(t, db, bot, 0)}}).cookie()).is(http.StatusUnauthorized, "no bearer token")
+	// The form takes a service token beside the provider, and no ID token.
+	s.withCookie(s.ask("POST /auth/login", url.Values{"token": {newToken(t, db, bot, 0)}}).cookie()).is(http.StatusOK, "bot")
+	s.ask("POST /auth/login", url.Values{"token": {p.sign(nil)}}).is(http.StatusUnauthorized, "not one of this server's")
 }
 
 func TestAnotherSiteCannotUseTheCookie(t *testing.T) {
@@ -83,7 +84,7 @@ func TestAnotherSiteCannotUseTheCookie(t *testing.T) {
 func TestTheFormAndItsCookie(t *testing.T) {
 	db := rig.New(t, `{}`).DB
 	s, token := newReplica(t, db), newToken(t, db, bot, 0)
-	for _, next := range []string{"", "https://example.org/", "//example.org", `/\example.org`, "/\t/example.org", "javascript:1", "/auth/logout", "/" + strings.Repeat("a", 2000)} {
+	for _, next := range []string{"", "https://example.org/", "//example.org", `/\example.org`, "/\t/example.org", "javascript:1", "/auth/logout", "/" + strings.Repeat("a", 3000)} {
 		if to := s.ask("POST /auth/login", url.Values{"token": {token}, "next": {next}}).Header().Get("Location"); to != "/console/" {
 			t.Errorf("%q leads to %q", next, to)
 		}
@@ -102,6 +103,6 @@ func TestTheFormAndItsCookie(t *testing.T) {
 		if !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Secure != secure || strings.HasPrefix(c.Name, "__Host-") != secure {
 			t.Errorf("%s sets %s", origin, c)
 		}
-		s.ask("GET "+origin+"/auth/account", nil, "Cookie", in.cookie()).is(http.StatusOK, "Sign out")
+		s.ask("GET "+origin+"/console/", nil, "Cookie", in.cookie()).is(http.StatusOK, "bot")
 	}
 }

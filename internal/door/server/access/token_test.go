@@ -18,12 +18,13 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/testing/rig"
+	"github.com/errand/errand/internal/tokens"
 )
 
 var bot = access.Principal{Name: "bot", Role: access.Agent, Tenant: "acme"}
 
 func TestRights(t *testing.T) {
-	for p, want := range map[access.Principal]string{
+	for p, want := range map[*access.Principal]string{
 		{}:                                      "confined",
 		{Role: "root"}:                          "confined",
 		{Role: access.Agent}:                    "call confined sees:acme sees:other sees:none",
@@ -63,7 +64,7 @@ func TestRevocationHoldsOnEveryReplica(t *testing.T) {
 	if text := stored(t, r.DB); !strings.Contains(text, "bot") || strings.Contains(text, token[7:]) || strings.Contains(text, cookie[len("errand_session="):]) {
 		t.Errorf("the store holds %s", text)
 	}
-	_, err := access.RevokeToken(t.Context(), r.DB, "bot")
+	_, err := tokens.Revoke(t.Context(), r.DB, "bot")
 	check(t, err)
 	successor := newToken(t, r.DB, bot, 0)
 	for _, s := range replicas {
@@ -71,7 +72,7 @@ func TestRevocationHoldsOnEveryReplica(t *testing.T) {
 		s.withCookie(cookie).is(http.StatusUnauthorized, "bot was revoked")
 		s.bearer(successor).is(http.StatusOK, `"bot"`)
 	}
-	_, err = access.RevokeToken(t.Context(), r.DB, "bot")
+	_, err = tokens.Revoke(t.Context(), r.DB, "bot")
 	check(t, err)
 	replicas[0].bearer(successor).is(http.StatusUnauthorized, "revoked")
 }
@@ -193,6 +194,7 @@ func TestTokenCommand(t *testing.T) {
 		"looks like a token": {"create", plain}, `not "root"`: {"create", "x", "--role", "root"}, "--tenant is empty": {"create", "x", "--tenant", ""},
 		"printable": {"create", "x", "--tenant", "a\x1b[2J"}, "--expires is empty": {"create", "x", "--expires="}, `not "0"`: {"create", "x", "--expires", "0"},
 		`not "30"`: {"create", "x", "--expires", "30"}, `not "999999d"`: {"create", "x", "--expires", "999999d"},
+		`"" is not a tool`: {"create", "x", "--only", ""}, "is for an agent or an app": {"create", "x", "--only", "a.*", "--role", "admin"},
 		"no such token": {"revoke", plain + "x"}, "has no such": {"revoke", "\xff"},
 	} {
 		if _, err := run(args...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), plain) || fault.From(err, fault.Internal).Category == fault.Internal {
@@ -200,12 +202,15 @@ func TestTokenCommand(t *testing.T) {
 		}
 	}
 
+	limited := strings.TrimSpace(must("create", "few", "--only", "a.*, b.c", "--only", "d.e"))
+	s.bearer(limited).is(http.StatusOK, `"only":["a.*","b.c","d.e"]`)
+	must("revoke", limited)
 	must("revoke", plain)
 	if first := must("revoke", made.ID, "--json"); first != must("revoke", "ops", "--json") || !strings.Contains(first, `"status":"revoked"`) {
 		t.Errorf("revoked %s", first)
 	}
 	s.bearer(plain).is(http.StatusUnauthorized, "revoked")
-	if live, all := must("list", "--json"), must("list", "--all"); live != "{\"tokens\":[]}\n" || strings.Count(all, "revoked") != 2 {
+	if live, all := must("list", "--json"), must("list", "--all"); live != "{\"tokens\":[]}\n" || strings.Count(all, "revoked") != 3 {
 		t.Errorf("listed %s and %s", live, all)
 	}
 }

@@ -13,6 +13,8 @@ from ._types import (
     Preview,
     Result,
     ResumeOptions,
+    Token,
+    TokenOptions,
     Tool,
     ToolInfo,
     ToolsetOptions,
@@ -41,6 +43,12 @@ def _resume(id: str, options: ResumeOptions) -> Command:
 
 def _discover(intent: str, top: int | None, enabled: bool) -> Command:
     return Command(["discover"], {"top": top, "enabled": enabled}, [intent])
+
+
+def _create_token(options: TokenOptions) -> Command:
+    check_options(options, TokenOptions)
+    # The command refuses an empty limit, so a variable that is None makes no token wider than was meant.
+    return Command(["token", "create"], {name: value or "" for name, value in options.items()})
 
 
 def _result(output: Output) -> Result:
@@ -94,6 +102,10 @@ class Errand(_Client):
         """Describe an imported tool."""
         return ToolInfo._of(run_sync(self._settings, Command(["info"], operands=[tool]), {}).value[0])
 
+    def create_token(self, **options: Unpack[TokenOptions]) -> Token:
+        """Mint a token for an agent, no wider than this client's own. It needs the role `app` or `admin`."""
+        return Token._of(run_sync(self._settings, _create_token(options), {}).value)
+
     def toolset(self, **options: Unpack[ToolsetOptions]) -> Toolset:
         """Give the enabled tools to a model."""
         return Toolset(self._settings, run_sync(self._settings, list_command(options), {}), options)
@@ -129,6 +141,10 @@ class AsyncErrand(_Client):
     async def info(self, tool: str) -> ToolInfo:
         """Describe an imported tool."""
         return ToolInfo._of((await run_async(self._settings, Command(["info"], operands=[tool]), {})).value[0])
+
+    async def create_token(self, **options: Unpack[TokenOptions]) -> Token:
+        """Mint a token for an agent, no wider than this client's own. It needs the role `app` or `admin`."""
+        return Token._of((await run_async(self._settings, _create_token(options), {})).value)
 
     async def toolset(self, **options: Unpack[ToolsetOptions]) -> AsyncToolset:
         """Give the enabled tools to a model."""

@@ -209,3 +209,24 @@ def check_options(given: Mapping[str, object], known: type) -> None:
     for name in given:
         if name not in known.__annotations__:
             raise TypeError(f"unexpected option {name!r}; the options are {', '.join(known.__annotations__)}")
+
+
+class TokenOptions(TypedDict, total=False):
+    """The limits of a new token. What is left out is the maker's own limit."""
+
+    tenant: str
+    only: Sequence[str]  # ids or globs of the only tools that it sees
+    expires: str  # such as "30m" or "7d"; the default is an hour
+
+
+@dataclass(frozen=True)
+class Token(Record):
+    """A service token with the role `agent`."""
+
+    token: str = field(repr=False)  # the secret, for ERRAND_TOKEN; it cannot be had again
+    id: str
+    name: str
+    created_at: str
+    expires_at: str
+    tenant: str | None = None
+    only: list[str] | None = None
