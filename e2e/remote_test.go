@@ -5,8 +5,6 @@ package e2e
 import (
 	"bufio"
 	"bytes"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
@@ -258,19 +256,10 @@ func TestServerOverTLSStreamsAndDrains(t *testing.T) {
 		}
 		fmt.Fprint(w, "data: 2\n")
 	}), "OTEL_EXPORTER_OTLP_ENDPOINT="+collector)
-	authority, config, err := rig.Certify()
-	check(t, err)
-	key, err := x509.MarshalPKCS8PrivateKey(config.Certificates[0].PrivateKey)
-	check(t, err)
-	for name, contents := range map[string][]byte{
-		"ca.pem": authority, "key.pem": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
-		"cert.pem": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: config.Certificates[0].Certificate[0]}),
-	} {
-		check(t, os.WriteFile(filepath.Join(owner.Dir, name), contents, 0o600))
-	}
+	files := certify(t)
 	var log bytes.Buffer
-	agent, server := served(owner, "agent", &log, "--tls-cert", "cert.pem", "--tls-key", "key.pem")
-	agent.Env = append(agent.Env, "SSL_CERT_FILE="+filepath.Join(owner.Dir, "ca.pem"))
+	agent, server := served(owner, "agent", &log, "--tls-cert", files.certificate, "--tls-key", files.key)
+	agent.Env = append(agent.Env, "SSL_CERT_FILE="+files.authority)
 
 	stream := agent.Command(t.Context(), "exec", "things.list", "--raw")
 	stdout, err := stream.StdoutPipe()

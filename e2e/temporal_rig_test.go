@@ -71,10 +71,13 @@ func (f *workers) temporalCommand(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (f *workers) startTemporal(t *testing.T) *exec.Cmd {
+func (f *workers) startTemporal(t *testing.T, settings ...string) *exec.Cmd {
 	_, port, _ := net.SplitHostPort(f.temporal)
 	cmd := f.temporalCommand("server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port,
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false")
+	for _, setting := range settings {
+		cmd.Args = append(cmd.Args, "--dynamic-config-value", setting)
+	}
 	daemon(t, cmd)
 	return cmd
 }
@@ -95,8 +98,8 @@ type workerReplica struct {
 }
 
 // start starts a replica with a home of its own, which uses Temporal at this address unless that is empty.
-func (f *workers) start(t *testing.T, temporal string) workerReplica {
-	machine := newUser(t, slices.Concat(f.owner.Env, []string{"ERRAND_TEMPORAL_ADDRESS=" + temporal})...)
+func (f *workers) start(t *testing.T, temporal string, env ...string) workerReplica {
+	machine := newUser(t, slices.Concat(f.owner.Env, []string{"ERRAND_TEMPORAL_ADDRESS=" + temporal}, env)...)
 	check(t, os.CopyFS(machine.Dir, os.DirFS(f.owner.Dir)))
 	var log bytes.Buffer
 	r, err := teamOf(machine).Serve(t.Context(), &log)

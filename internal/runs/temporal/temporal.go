@@ -63,9 +63,17 @@ func Open(o Options) (*Engine, error) {
 	if err != nil || host == "" || port == "" || strings.ContainsAny(e.address, "/@") {
 		return nil, fault.New(fault.Config, "ERRAND_TEMPORAL_ADDRESS must be a host and a port, such as 127.0.0.1:7233")
 	}
-	e.client, err = client.NewLazyClient(client.Options{
+	options := client.Options{
 		HostPort: e.address, Namespace: settings["ERRAND_TEMPORAL_NAMESPACE"], Logger: sdklog.NewStructuredLogger(o.Log),
-	})
+	}
+	options.ConnectionOptions.TLS, err = tlsConfig(settings, o.Log)
+	if err != nil {
+		return nil, err
+	}
+	if key := settings["ERRAND_TEMPORAL_API_KEY"]; key != "" {
+		options.Credentials = client.NewAPIKeyStaticCredentials(key)
+	}
+	e.client, err = client.NewLazyClient(options)
 	if err != nil {
 		return nil, fault.New(fault.Config, "Temporal at %s cannot be used: %w", e.address, err)
 	}

@@ -25,7 +25,7 @@ var layers = []string{
 	"engine/...",
 	"api audit auth/... catalog/... fakeapi importer/... journal kept policy/... project/... request/... " +
 		"engine/throttle longresult runs/arazzo runs/runstore store/retention tokens",
-	"events store text/... fault publicnet wait retry",
+	"events store text/... fault keypair publicnet wait retry",
 }
 
 // rules forbid some imports that do point down.
