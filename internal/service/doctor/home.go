@@ -76,7 +76,23 @@ func (e *exam) modes(context.Context) {
 	e.okUnlessFound("%s is private", e.Home)
 }
 
+// disk warns of a home on a network file system. remote is networkFileSystem, but in a test.
+func (e *exam) disk(remote func(dir string) string) {
+	dir := e.Home
+	for _, err := os.Stat(dir); err != nil && dir != filepath.Dir(dir); _, err = os.Stat(dir) {
+		dir = filepath.Dir(dir)
+	}
+	if kind := remote(dir); kind != "" {
+		e.add(Warn, fmt.Sprintf("%s is on a network file system (%s), where SQLite's log and locks do not work: "+
+			"the store can be damaged, and a write repeated", e.Home, kind),
+			"move it to a local disk, and set ERRAND_HOME to that. Machines can share a store through errand-server")
+	}
+}
+
 func (e *exam) store(ctx context.Context) {
+	if !e.db.Shared() {
+		e.disk(networkFileSystem)
+	}
 	if _, err := os.Stat(e.db.Path()); errors.Is(err, fs.ErrNotExist) && !e.db.Shared() {
 		e.ok("no call has been recorded yet")
 		return
