@@ -13,15 +13,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
-	"go.opentelemetry.io/otel/sdk/resource"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/errand/errand/internal/door/release"
 	"github.com/errand/errand/internal/door/server/access"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/keypair"
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/project/home"
 	"github.com/errand/errand/internal/store"
@@ -122,7 +118,7 @@ func (f *flags) serve(ctx context.Context) error {
 	if err := f.check(); err != nil {
 		return err
 	}
-	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != "" {
+	if wantsTraces(f.Log) {
 		traces, err := exportTraces(ctx, f.Log)
 		if err != nil {
 			return fault.New(fault.Config, "spans cannot be exported: %w", err)
@@ -155,11 +151,13 @@ func (f *flags) serve(ctx context.Context) error {
 }
 
 func (f *flags) open() (_ net.Listener, url string, err error) {
-	config := &tls.Config{Certificates: make([]tls.Certificate, 1), NextProtos: []string{"h2", "http/1.1"}}
+	config := &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	if f.certificate != "" {
-		if config.Certificates[0], err = tls.LoadX509KeyPair(f.certificate, f.key); err != nil {
+		files, err := keypair.Open(f.certificate, f.key, f.Log)
+		if err != nil {
 			return nil, "", fault.New(fault.Config, "the certificate cannot be used: %w", err)
 		}
+		config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return files.Current(), nil }
 	}
 	listener, err := net.Listen("tcp", f.listen)
 	switch {
@@ -184,18 +182,4 @@ func (s *Server) announce(ctx context.Context, url string) error {
 		s.opts.Log.Warn("there is no service token yet", "suggested_action", "errand-server token create <name> --role admin")
 	}
 	return nil
-}
-
-// exportTraces sends spans by OTLP over HTTP, as the OTEL_* variables say.
-func exportTraces(ctx context.Context, log *slog.Logger) (*sdktrace.TracerProvider, error) {
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("spans were lost", "error", err.Error()) }))
-	exporter, err := otlptracehttp.New(ctx)
-	if err != nil {
-		return nil, err
-	}
-	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "errand-server")), resource.WithFromEnv())
-	if err != nil {
-		return nil, err
-	}
-	return sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service)), nil
 }

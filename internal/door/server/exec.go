@@ -65,7 +65,17 @@ func (s *Server) serveCall(run func(context.Context, *served) error) http.Handle
 			fail(w, e)
 			return
 		}
-		ctx := propagation.TraceContext{}.Extract(context.WithoutCancel(r.Context()), propagation.HeaderCarrier(r.Header))
+		if p.Tenant == "" { // or else guard has counted it
+			leave, err := s.calls.countFor(p.Name, c.request.Tenant)
+			if err != nil {
+				e := fault.From(err, fault.Internal)
+				s.setOutcome(r.Context(), e, p, asked)
+				turnAway(w, e)
+				return
+			}
+			defer leave()
+		}
+		ctx := s.watch.parents.Extract(context.WithoutCancel(r.Context()), propagation.HeaderCarrier(r.Header))
 		c.caller.Present = r.Context()
 		ctx, c.cancel = context.WithCancelCause(ctx)
 		defer c.cancel(nil)

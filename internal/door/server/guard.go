@@ -63,16 +63,12 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 			r = r.WithContext(access.With(r.Context(), p))
 		}
 		if rt.lane != nil {
-			if ok, closed := rt.lane.enter(); !ok {
-				e := fault.New(fault.RateLimit, "the server is at its limit of %d such requests at once", rt.lane.most)
-				if e.Retryable = true; closed {
-					e.Category, e.Message = fault.Network, "the server is shutting down"
-				}
-				w.Header().Set("Retry-After", "1")
-				reply(w, http.StatusServiceUnavailable, refusal(fault.Hinted(e, "try again")))
+			leave, err := rt.lane.take(p.Name, p.Tenant)
+			if err != nil {
+				turnAway(w, refusal(err))
 				return
 			}
-			defer rt.lane.leave()
+			defer leave()
 		}
 		rt.handler(w, r)
 	}

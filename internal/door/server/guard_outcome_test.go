@@ -29,10 +29,10 @@ func TestARefusedCallHasATrueOutcome(t *testing.T) {
 	tm.Answer(1, 500)
 	call(order("lost"))
 
-	if ok, _ := r.calls.enter(); !ok {
+	if r.calls.enter("another") != nil {
 		t.Fatal("the server is full already")
 	}
-	defer r.calls.leave()
+	defer r.calls.leave("another")
 	form := "--b\r\nContent-Disposition: form-data; name=\"call\"\r\n\r\n" + order("made") + "\r\n--b--\r\n"
 	for _, c := range []struct{ want, token, route, body string }{
 		{"503 failed", token, "POST /v1/exec", order("")},

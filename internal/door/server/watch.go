@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
@@ -26,6 +27,7 @@ import (
 type watch struct {
 	log     *slog.Logger
 	tracer  trace.Tracer
+	parents propagation.TextMapPropagator
 	metrics http.Handler
 
 	requests, calls, attempts   *prometheus.CounterVec
@@ -44,7 +46,8 @@ func newWatch(log *slog.Logger, traces trace.TracerProvider, calls *lane) *watch
 	}
 	registry := prometheus.NewRegistry()
 	w := &watch{
-		log: log, tracer: traces.Tracer("errand"), metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		parents: propagator(),
+		log:     log, tracer: traces.Tracer("errand"), metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		requests:       counter("errand_http_requests_total", "Requests to this server.", "route", "status"),
 		calls:          counter("errand_calls_total", "Calls, by how they ended.", "tool", "outcome", "category"),
 		attempts:       counter("errand_attempts_total", "Requests to providers; status 0 is no reply.", "integration", "status"),
