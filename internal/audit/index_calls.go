@@ -147,10 +147,3 @@ func (f *CallFilter) picksMark(m *mark) bool {
 	return m.asked && (!f.Retried || m.retried) && (f.Status == 0 || f.Status == int(m.status)) &&
 		m.at >= f.Since && (f.Until == 0 || m.at < f.Until)
 }
-
-// DecisionsIn is Decisions for a scope.
-func DecisionsIn(tx *store.Tx, s Scope, before int64, limit int) ([]*Decision, error) {
-	return store.All(tx, (*Decision).fields, `SELECT seq, `+decisionColumns+` FROM decisions
-		WHERE seq < ? AND (project = ? OR ? = '') AND (tenant = ? OR ? = '') ORDER BY seq DESC LIMIT ?`,
-		cmp.Or(before, 1<<62), s.Project, s.Project, s.Tenant, s.Tenant, limit)
-}

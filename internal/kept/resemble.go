@@ -20,7 +20,7 @@ func Resembling(body any, data json.RawMessage) []json.RawMessage {
 	var found []scored
 	tree, _ := doc.ParseJSON("", data) // what is no JSON has no items
 	for _, item := range itemsOf(tree, 2) {
-		if agree, differ := compare(body, item); agree > 0 && agree >= differ {
+		if agree, differ := Compare(body, item); agree > 0 && agree >= differ {
 			found = append(found, scored{item, agree - differ})
 		}
 	}
@@ -48,12 +48,12 @@ func itemsOf(v any, depth int) (items []any) {
 	return items
 }
 
-// compare counts the plain values that stand at the same place in both.
-func compare(sent, got any) (agree, differ int) {
+// Compare counts the plain values that stand at the same place in both.
+func Compare(sent, got any) (agree, differ int) {
 	if fields, ok := sent.(*doc.Object); ok {
 		theirs, _ := got.(*doc.Object)
 		for name, value := range fields.All() {
-			a, d := compare(value, theirs.Get(name))
+			a, d := Compare(value, theirs.Get(name))
 			agree, differ = agree+a, differ+d
 		}
 		return agree, differ

@@ -70,6 +70,7 @@ func serveConsole(ctx context.Context, listener net.Listener, c *console.Console
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
+	defer c.Close()
 	background.Go(func() { c.Follow(ctx) })
 	background.Go(func() {
 		<-ctx.Done()

@@ -11,6 +11,8 @@ import (
 	"mime"
 	"net/http"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/errand/errand/internal/api"
@@ -39,12 +41,19 @@ type Console struct {
 	service *service.Service
 	all     bool
 	index   *audit.Index
+	traits  traitCache
 	mux     *http.ServeMux
+
+	// life ends with Close. Each call that a person has set going holds sending, for reading.
+	life    context.Context
+	end     context.CancelFunc
+	sending sync.RWMutex
 }
 
 // New returns the console of a service. It shows the project's records, or with all set every project's.
 func New(s *service.Service, all bool) *Console {
 	c := &Console{service: s, all: all, index: audit.NewIndex(s.DB), mux: http.NewServeMux()}
+	c.life, c.end = context.WithCancel(context.Background())
 	files, _ := fs.Sub(web, "web") // the name is valid
 	c.mux.Handle("GET /", http.FileServerFS(files))
 	for pattern, serve := range map[string]func(request) (any, error){
@@ -54,6 +63,8 @@ func New(s *service.Service, all bool) *Console {
 		"POST /api/calls/{id}/resolve":     c.resolve,
 		"GET /api/runs":                    c.listRuns,
 		"GET /api/runs/{id}":               c.showRun,
+		"POST /api/runs/{id}/cancel":       c.cancel,
+		"GET /api/choices":                 c.choices,
 		"GET /api/needs-you":               c.needsYou,
 		"GET /api/approvals/{id}":          c.showApproval,
 		"POST /api/approvals/{id}/approve": c.approve,
@@ -65,12 +76,18 @@ func New(s *service.Service, all bool) *Console {
 	} {
 		c.mux.Handle(pattern, c.handler(serve))
 	}
+	for path, serve := range map[string]func(request) (any, error){
+		"approve/{id}": c.approveAndSend, "resume/{id}": c.resume, "check/{id}": c.check,
+	} {
+		c.mux.Handle("POST "+Sending+path, c.handler(c.outlasting(serve)))
+	}
 	return c
 }
 
 // Follow reads the audit ahead of the pages that need it, until ctx ends.
 // Without it they fill in slowly, as they poll.
 func (c *Console) Follow(ctx context.Context) {
+	c.readTraits(ctx)
 	for more := true; more; more = wait.For(ctx, 2*time.Second) {
 		_ = c.index.Fill(ctx) // a page meets the same error, and shows it
 	}
@@ -95,6 +112,9 @@ type Actor struct {
 	Tenant     string `json:"tenant"`
 	MayApprove bool   `json:"may_approve"`
 	MaySettle  bool   `json:"may_settle"`
+	// Files and Observer are as an api.Caller's, for the calls that they set going.
+	Files    api.Files    `json:"-"`
+	Observer api.Observer `json:"-"`
 }
 
 type actorKey struct{}
@@ -120,6 +140,7 @@ func (c *Console) handler(serve func(request) (any, error)) http.HandlerFunc {
 			return
 		}
 		caller := api.Caller{Name: actor.Name, Tenant: actor.Tenant, AllProjects: c.all}
+		caller.Files, caller.Observer = actor.Files, actor.Observer
 		v, err := serve(request{r, actor, caller, c.service.Scope(caller)})
 		if err != nil {
 			fail(w, err)
@@ -169,6 +190,9 @@ func (r request) decode(into any) error {
 	return nil
 }
 
+// text reads a query value that a person may have typed or pasted.
+func (r request) text(name string) string { return strings.TrimSpace(r.FormValue(name)) }
+
 // number reads a query value, which is 0 if absent.
 func (r request) number(name string) (int64, error) {
 	text := r.FormValue(name)
@@ -193,7 +217,7 @@ func (r request) missing(what string) error {
 	e := fault.New(fault.NotFound, "there is no %s %q here", what, r.PathValue("id"))
 	e.Hint = "old records are pruned"
 	if r.scope.Project != "" {
-		e.Hint = "it may have been pruned, or belong to another project; `errand ui --all` shows every project"
+		e.Hint = "it may have been pruned, or belong to another project"
 	}
 	return e
 }

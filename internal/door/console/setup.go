@@ -4,17 +4,26 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/policy"
 	"github.com/errand/errand/internal/store"
 )
 
 type shownTool struct {
-	ID      string   `json:"id"`
-	Method  string   `json:"method"`
-	Path    string   `json:"path"`
-	Summary string   `json:"summary"`
-	Rules   []string `json:"rules"` // the ids of those that cover it
+	ID      string      `json:"id"`
+	Method  string      `json:"method"`
+	Path    string      `json:"path"`
+	Summary string      `json:"summary"`
+	Effect  tool.Effect `json:"effect"`
+	Rules   []toolRule  `json:"rules"`
+}
+
+// toolRule is one that covers a tool.
+type toolRule struct {
+	ID     string `json:"id"`
+	Action string `json:"action"`
+	When   string `json:"when"`
 }
 
 type toolPage struct {
@@ -52,7 +61,8 @@ func (c *Console) tools(r request) (any, error) {
 		set, page.Problems = &policy.Set{}, append(page.Problems, fault.From(err, fault.PolicyError))
 	}
 	page.Mode, page.Imported = listing.Mode, len(listing.Tools)
-	text := strings.ToLower(strings.TrimSpace(r.FormValue("q")))
+	text, effect := strings.ToLower(r.text("q")), tool.Effect(r.FormValue("effect"))
+	traitsOf := c.traits.reader(r.Context(), c.service.Catalog)
 	for _, b := range listing.Tools {
 		if !b.Enabled {
 			continue
@@ -60,16 +70,18 @@ func (c *Console) tools(r request) (any, error) {
 		if page.Enabled++; text != "" && !strings.Contains(strings.ToLower(b.ID+"\n"+b.Method+" "+b.Path+"\n"+b.Summary), text) {
 			continue
 		}
+		if effect != "" && traitsOf(b.ID).effect != effect {
+			continue
+		}
 		switch page.Total++; {
 		case page.Total <= offset:
 		case len(page.Tools) == pageSize:
 			page.Next = offset + pageSize
 		default:
-			t := shownTool{ID: b.ID, Method: b.Method, Path: b.Path, Summary: b.Summary, Rules: []string{}}
-			for _, rule := range set.Rules {
-				if rule.Covers(b.ID) {
-					t.Rules = append(t.Rules, rule.ID)
-				}
+			its := traitsOf(b.ID)
+			t := shownTool{b.ID, b.Method, b.Path, b.Summary, its.effect, []toolRule{}}
+			for _, rule := range set.Covering(append([]string{b.ID, b.Alias}, its.inner...)...) {
+				t.Rules = append(t.Rules, toolRule{rule.ID, rule.Action, rule.When()})
 			}
 			page.Tools = append(page.Tools, t)
 		}
@@ -109,12 +121,15 @@ func (c *Console) decisions(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	f := audit.DecisionFilter{
+		Project: r.scope.Project, Tenant: r.scope.Tenant, PolicyID: r.FormValue("rule"), Before: before,
+	}
 	var page struct {
 		Decisions []*audit.Decision `json:"decisions"`
 		Next      int64             `json:"next"`
 	}
 	err = c.service.DB.Read(r.Context(), func(tx *store.Tx) (err error) {
-		page.Decisions, err = audit.DecisionsIn(tx, r.scope, before, pageSize+1)
+		page.Decisions, err = audit.Decisions(tx, f, pageSize+1)
 		return err
 	})
 	if len(page.Decisions) > pageSize {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"net/http"
 
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/door/console"
 	"github.com/errand/errand/internal/door/server/access"
@@ -90,6 +91,7 @@ func (s *Server) routes() []route {
 		{"DELETE /mcp", call, s.others, s.serveMCP, nil},
 		{"GET " + consolePath, approve, s.others, s.serveConsole, nil},
 		{"POST " + consolePath, approve, s.others, s.serveConsole, nil},
+		{"POST /console" + console.Sending, approve, s.calls, s.serveConsole, nil},
 		{"GET /{$}", approve, s.others, http.RedirectHandler(consolePath, http.StatusFound).ServeHTTP, nil},
 		{"/", call, s.others, noRoute, nil},
 	}
@@ -168,5 +170,6 @@ func (s *Server) serveConsole(w http.ResponseWriter, r *http.Request) {
 	s.followAudit.Do(func() { s.background.Go(func() { s.console.Follow(s.life) }) })
 	p := access.From(r.Context())
 	actor := console.Actor{Name: p.Name, Tenant: p.Tenant, MayApprove: p.MayApprove(), MaySettle: p.MaySettle()}
+	actor.Files, actor.Observer = api.Folder(""), s.watch // no call reads this machine's files
 	http.StripPrefix("/console", s.console).ServeHTTP(w, console.WithActor(r, actor))
 }

@@ -26,7 +26,8 @@ import (
 func undescribed() map[string]string {
 	return map[string]string{
 		"POST /mcp": "agent", "GET /mcp": "agent", "DELETE /mcp": "agent", "/": "agent",
-		"GET /console/": "approver", "POST /console/": "approver", "GET /{$}": "approver",
+		"GET /console/": "approver", "POST /console/": "approver", "POST /console/api/send/": "approver",
+		"GET /{$}":          "approver",
 		"GET /auth/account": "agent", "POST /auth/login": "open", "GET /auth/callback": "open", "POST /auth/logout": "open",
 		"GET /connect/{secret}": "open", "POST /connect/{secret}": "open", "GET /connect/callback": "open",
 		"POST /auth/account": "agent", "GET /oauth/authorize": "agent", "POST /oauth/authorize": "agent",
@@ -156,6 +157,8 @@ func (a acme) request(pattern string) (route, body string, shows bool) {
 		route, shows = "GET /console/api/approvals/"+a.approval, true
 	case pattern == "POST /console/":
 		route, body, shows = "POST /console/api/approvals/"+a.approval+"/approve", "{}", true
+	case pattern == "POST /console/api/send/":
+		route, body, shows = pattern+"check/"+a.unknown, "{}", true
 	case pattern == "POST /v1/exec/interrupt":
 		body = `{"request_id":"r1"}`
 	case strings.Contains(pattern, "/v1/exec"):

@@ -110,6 +110,7 @@ func Open(o Options) (_ *Server, err error) {
 	s.console = console.New(s.service, false)
 	s.life, s.end = context.WithCancel(context.Background())
 	s.open, s.drain = context.WithCancel(s.life)
+	context.AfterFunc(s.life, s.console.Close)
 	s.background.Go(func() { s.interrupts.follow(s.life, s.service.DB) })
 	s.service.FollowEvents(func(err error) { o.Log.Warn("cannot send events", "error", err.Error()) })
 	if err := s.openTemporal(); err != nil {

@@ -27,15 +27,19 @@ export async function api(path, body) {
   let response, answer;
   try {
     response = await fetch(`api/${path}`, {
-      method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), signal: AbortSignal.timeout(30_000),
+      method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), signal: body ? null : AbortSignal.timeout(30_000), // a call may take long
     });
     answer = await response.json();
   } catch {
-    throw new ApiError(0, { error: "the console did not answer", category: "network", suggested_action: "check that `errand ui` is running" });
+    const hint = body ? "it may have gone ahead all the same; this page will show that once it is back" : "";
+    throw new ApiError(0, { error: "the console did not answer", category: "network", suggested_action: hint });
   }
   if (!response.ok) throw new ApiError(response.status, answer);
   return answer;
 }
+
+/** The list that was last left for one of its items. @type {{hash?: string, title?: string}} */
+export const cameFrom = {};
 
 /** Has the page read its data again now. */
 export const refreshNow = () => dispatchEvent(new Event("errand-refresh"));

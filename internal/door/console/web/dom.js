@@ -57,25 +57,36 @@ export function fill(element, ...children) {
   append(element, children);
 }
 
+/** @param {Element} element */
+const keyOf = (element) => element.getAttribute("data-key") ?? element.getAttribute("href");
+
+/** @param {Element} parent @param {string} selector */
+const keysOf = (parent, selector) => [...parent.querySelectorAll(selector)].map(keyOf);
+
 /**
- * A part of a page that is drawn again when its data changes. It keeps the
- * keyboard's place, and holds still while its text is selected.
+ * A part of a page that is drawn again when its data changes. It keeps the keyboard's place and what is unfolded.
+ * It holds still while its text is selected, and its rows do not change places under the pointer.
  * @template T
  * @param {(data: T) => Child} draw
  */
 export function live(draw) {
   const node = h("div", { class: "stack" });
   let drawn = "";
-  /** @param {Element} element */
-  const keyOf = (element) => element.getAttribute("data-key") ?? element.getAttribute("href");
+  let drawnAt = "";
   /** @param {T} data */
   function show(data) {
     const next = JSON.stringify(data);
     const selection = getSelection();
     if (next === drawn || (selection && !selection.isCollapsed && node.contains(selection.anchorNode))) return;
+    const fresh = h("div", {}, draw(data));
+    const rows = "tbody tr > :nth-child(2) [href]";
+    const moves = drawnAt === location.hash && String(keysOf(node, rows)) !== String(keysOf(fresh, rows));
+    if (node.classList.toggle("held", moves && node.querySelector("tbody:hover") !== null)) return;
     const focused = document.activeElement && node.contains(document.activeElement) && keyOf(document.activeElement);
-    drawn = next;
-    fill(node, draw(data));
+    const unfolded = keysOf(node, "details[open] > summary");
+    for (const summary of fresh.querySelectorAll("summary")) summary.parentElement?.toggleAttribute("open", unfolded.includes(keyOf(summary)));
+    [drawn, drawnAt] = [next, location.hash];
+    node.replaceChildren(...fresh.childNodes);
     const again = focused && [...node.querySelectorAll("[data-key], [href]")].find((element) => keyOf(element) === focused);
     if (again instanceof HTMLElement) again.focus({ preventScroll: true });
   }

@@ -1,4 +1,4 @@
-import { api, ApiError, keepToken, problemOf } from "./api.js";
+import { api, ApiError, cameFrom, keepToken, problemOf } from "./api.js";
 import { fill, h, live, plain } from "./dom.js";
 import { capital, number, tick } from "./format.js";
 import { approvalPage } from "./pages/approval.js";
@@ -11,6 +11,7 @@ import { runPage, runsPage } from "./pages/runs.js";
 import { signInPage } from "./pages/signin.js";
 import { toolsPage } from "./pages/tools.js";
 import { empty, problemBox } from "./parts.js";
+import { holdSteady } from "./steady.js";
 
 /** @typedef {(route: Route) => Page} Opener */
 /** A section is at #/<path>, and one of its items at #/<path>/<id>. One with a label is in the menu.
@@ -47,6 +48,10 @@ let timer = 0;
 let visit = 0;
 let polling = false;
 let pollAgain = false;
+// A list is kept while its items are looked at, so that coming back finds it as it was.
+let onItem = false;
+/** @type {{page: Page, scroll: number, focus: Element | null} | undefined} */
+let list;
 
 /** @returns {Page} */
 const notFound = () => ({ title: "Not found", node: empty("There is no such page", "Choose one from the menu."), refresh: async () => {} });
@@ -58,6 +63,9 @@ function open(status) {
   for (const link of byId("nav").querySelectorAll("a")) {
     link.ariaCurrent = link.hash === `#/${section?.under ?? section?.path}` ? "page" : null;
   }
+  const returning = onItem && location.hash === cameFrom.hash;
+  onItem = Boolean(id);
+  if (returning && list) return list.page;
   const opener = (id ? section?.item : section?.list) ?? notFound;
   return opener({ id: id.replace(/\W/g, "") || "-", query: new URLSearchParams(query), status });
 }
@@ -76,8 +84,11 @@ function mount(shown) {
   if (shown.node.isConnected) return;
   const moved = main.childElementCount > 1;
   fill(main, trouble.node, shown.node);
-  if (moved) main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  main.style.minHeight = "";
+  const before = shown === list?.page ? list : undefined;
+  if (before?.focus instanceof HTMLElement && shown.node.contains(before.focus)) before.focus.focus({ preventScroll: true });
+  else if (moved) main.focus({ preventScroll: true });
+  scrollTo(0, before?.scroll ?? 0);
 }
 
 /** @returns {Promise<boolean | void>} whether there is more to read at once */
@@ -92,6 +103,7 @@ async function refresh() {
     if (began !== visit) return;
     if (signedOut || !page) page = open(status);
     signedOut = false;
+    if (page === list?.page) mount(page); // before it is read again, which keeps the keyboard's place
     showStatus(status);
     if (!document.hidden || !page.node.isConnected) more = await page.refresh();
     byId("offline").hidden = true;
@@ -127,7 +139,12 @@ async function poll() {
   timer = setTimeout(poll, pollAgain ? 0 : more ? 200 : document.hidden ? hiddenPollMS : pollMS);
 }
 
-function navigate() {
+/** @param {HashChangeEvent} [event] */
+function navigate(event) {
+  if (event && page && !onItem && !signedOut) {
+    list = { page, scroll: scrollY, focus: document.activeElement };
+    Object.assign(cameFrom, { hash: new URL(event.oldURL).hash || "#/calls", title: page.title });
+  }
   const token = /^#token=(\w+)/.exec(location.hash)?.[1];
   if (token) {
     keepToken(token);
@@ -152,11 +169,13 @@ function setUpTheme() {
 fill(byId("nav"), sections.map((s) => s.label && h("a", { href: `#/${s.path}` }, s.label, s.path === "needs-you" && badge)));
 if (onServer) byId("nav").append(h("a", { href: "/auth/account" }, "Account"));
 setUpTheme();
+holdSteady(main);
+history.scrollRestoration = "manual";
 addEventListener("hashchange", navigate);
 for (const event of ["errand-refresh", "storage", "visibilitychange"]) addEventListener(event, poll);
 addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");
-  if (event.key === "/" && search instanceof HTMLElement && !(event.target instanceof HTMLInputElement)) {
+  if (event.key === "/" && search instanceof HTMLElement && !document.activeElement?.matches("input, textarea")) {
     event.preventDefault();
     search.focus();
   }

@@ -1,6 +1,6 @@
-import { api, linkWith, problemOf, refreshNow } from "./api.js";
-import { fill, h } from "./dom.js";
-import { capital, prose, words } from "./format.js";
+import { api, cameFrom, linkWith, problemOf, refreshNow } from "./api.js";
+import { fill, h, plain } from "./dom.js";
+import { capital, clock, prose, words } from "./format.js";
 
 /** @type {Record<string, string>} */
 const tones = {
@@ -26,9 +26,20 @@ export const tenantTag = (tenant) => tenant && h("span", { class: "tag", title: 
 export const heading = (title, lead, ...beside) =>
   h("div", { class: "heading" }, h("div", {}, h("h1", {}, title), h("p", { class: "muted" }, lead)), beside);
 
-/** @param {string} title @param {string} text @param {string} [command] */
+/** @param {string} name @param {string} label @param {() => unknown} act @param {string} [look] */
+export function button(name, label, act, look = "") {
+  const element = h("button", { class: `button ${look}`, type: "button", name }, label);
+  element.addEventListener("click", act);
+  return element;
+}
+
+/** Leads to the list that the person came from, as they left it. @param {string} hash @param {string} title are for one who came from none */
+export const backLink = (hash, title) => h("a", { class: "back", href: cameFrom.hash ?? hash }, `← ${cameFrom.title ?? title}`);
+
+/** @param {string} title @param {string} text @param {string} [command] is for what only a terminal can set up */
 export const empty = (title, text, command) =>
-  h("div", { class: "card empty" }, h("h2", {}, title), h("p", { class: "muted" }, prose(text)), command && h("pre", {}, command));
+  h("div", { class: "card empty" }, h("h2", {}, title), h("p", { class: "muted" }, prose(text)),
+    command && [h("pre", {}, command), button("copy", "Copy", () => navigator.clipboard.writeText(command))]);
 
 /** @param {Problem} problem */
 export const problemBox = (problem) =>
@@ -86,6 +97,39 @@ export const searchBox = (query, label) =>
   h("input", { type: "search", name: "q", value: query.get("q") ?? "", placeholder: label, "aria-label": label, autocomplete: "off", spellcheck: "false" });
 
 /**
+ * A filter with a few values.
+ * @param {URLSearchParams} query @param {string} name @param {string} any @param {string[][]} [options] each a value and its label
+ */
+export function menu(query, name, any, options = []) {
+  const node = h("select", { name, "aria-label": words(name) });
+  /** @param {string[][]} all */
+  function draw(all) {
+    const chosen = query.get(name);
+    const offered = [["", any], ...all, ...(chosen && !all.some(([value]) => value === chosen) ? [[chosen, chosen]] : [])];
+    if (node.length !== offered.length) fill(node, offered.map(([value, label]) => h("option", { value, selected: value === chosen }, plain(label))));
+  }
+  draw(options);
+  return { node, offer: (/** @type {string[]} */ values) => draw(values.map((value) => [value, value])) };
+}
+
+/** A filter for one exact name, of which there may be many. @param {URLSearchParams} query @param {string} name @param {string} label */
+export function exactBox(query, name, label) {
+  const list = h("datalist", { id: `${name}-choices` });
+  const input = h("input", { name, list: list.id, value: query.get(name) ?? "", placeholder: label, "aria-label": `${label}, exactly`, autocomplete: "off", spellcheck: "false" });
+  /** @param {string[]} values */
+  function offer(values) {
+    if (list.options.length !== values.length) fill(list, values.map((value) => h("option", { value })));
+  }
+  return { node: [input, list], offer };
+}
+
+/** A refusal names the record and the time as a terminal would, and may advise a command. @param {Problem} problem @returns {Problem} */
+const forACard = ({ error, category, suggested_action: hint }) => ({
+  error: error.replace(/^(apr|call|run)_\w+/, "it").replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/, clock),
+  category, suggested_action: hint?.includes("`") ? "" : hint,
+});
+
+/**
  * Sends a person's answer. The controls are off meanwhile, and a refusal is shown and loses nothing.
  * @param {HTMLFieldSetElement} controls @param {HTMLElement} errors @param {string} path @param {object} body
  * @returns {Promise<any>} nothing if it was refused
@@ -97,10 +141,10 @@ export async function answer(controls, errors, path, body) {
   try {
     return await api(path, body);
   } catch (error) {
-    fill(errors, problemBox(problemOf(error)));
+    fill(errors, problemBox(forACard(problemOf(error))));
   } finally {
     controls.disabled = false;
-    if (focused instanceof HTMLElement) focused.focus();
+    if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
     refreshNow();
   }
 }

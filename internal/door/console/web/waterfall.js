@@ -12,8 +12,17 @@ function ending(request, inFlight) {
   return request.status >= 300 ? [`${request.status}, a redirect`, "info"] : [`Answered ${request.status}`, "good"];
 }
 
-/** @param {Attempt[]} requests @param {boolean} running */
-function stepsOf(requests, running) {
+/** @param {Attempt} request @param {string} outcome the call's, if no attempt followed the wait */
+function whyWait({ status, wait_asked: asked, outcome: recorded }, outcome) {
+  const after = status ? `after the ${status}` : "after getting no answer";
+  const why = asked ? `As long as the provider asked (Retry-After), ${after}` : `Backed off ${after}`;
+  if (!outcome || outcome === "running") return why;
+  return recorded ? `${why}; the call ended before another attempt` : `${why}; its process ended at some time in this wait`;
+}
+
+/** @param {Attempt[]} requests @param {string} outcome */
+function stepsOf(requests, outcome) {
+  const running = outcome === "running";
   /** @type {TimelineRow[]} */
   const steps = [];
   let origin = Date.parse(requests[0].timestamp) - (requests[0].queued_ms ?? 0);
@@ -37,16 +46,13 @@ function stepsOf(requests, running) {
     const redirect = request.kind === "redirect";
     add(redirect ? "Redirect" : `Attempt ${request.attempt}`, redirect ? `${reason}, from ${request.host}${request.path}` : reason,
       tone, start, request.duration_ms, request.finished ? undefined : "");
-    if (request.wait_ms) {
-      const why = request.status ? `Backed off after the ${request.status}` : "Backed off after getting no answer";
-      add("Wait", last && !running ? `${why}; the call ended before another attempt` : why, "wait", end, request.wait_ms);
-    }
+    if (request.wait_ms) add("Wait", whyWait(request, last ? outcome : ""), "wait", end, request.wait_ms);
   });
   return steps;
 }
 
-/** Draws a call's attempts and waits on one scale. @param {Attempt[]} requests oldest first @param {boolean} running */
-export const waterfall = (requests, running) => timeline(stepsOf(requests, running));
+/** Draws a call's attempts and waits on one scale. @param {Attempt[]} requests oldest first @param {string} outcome */
+export const waterfall = (requests, outcome) => timeline(stepsOf(requests, outcome));
 
 /** @param {TimelineRow[]} steps */
 export function timeline(steps) {

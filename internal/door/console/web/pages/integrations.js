@@ -19,7 +19,8 @@ const charts = [
     title: "Success rate", form: "bars", top: 1, scale: () => "100%",
     series: [share("good", "succeeded"), share("warn", "unknown"), share("bad", "failed")],
     read: (p) => [ended(p) ? percent(p.succeeded, ended(p)) : "–",
-      [legend("good", `${number(p.succeeded)} ok`), legend("bad", `${number(p.failed)} failed`), legend("warn", `${number(p.unknown)} unknown`)]],
+      [legend("good", `${number(p.succeeded)} ok`), legend("bad", `${number(p.failed)} failed`), legend("warn", `${number(p.unknown)} unknown`),
+        h("span", { class: "of" }, count(p.calls, "call"), p.unsent > 0 && `, of which ${number(p.unsent)} failed unsent`)]],
   },
   {
     title: "Retries", form: "bars", scale: number,
@@ -66,10 +67,10 @@ export function integrationsPage({ query }) {
   function card({ name, trend, limits }) {
     const lines = limits.map(limitLine).filter(Boolean);
     return h("section", { class: "card integration" },
-      h("div", { class: "title" }, h("h2", {}, name), health(limits),
-        h("a", { class: "end", href: linkWith("calls", new URLSearchParams(), { integration: name }) }, "Calls →")),
+      h("div", { class: "title" }, h("h2", {}, name || "Workflows and unknown tools"), name && [health(limits),
+        h("a", { class: "end", href: linkWith("calls", new URLSearchParams(), { integration: name, range: query.get("range") ?? "24h" }) }, "Calls →")]),
       trend ? h("div", { class: "charts" }, charts.map((spec) => chart(spec, trend, `${name} ${spec.title}`, cursors)))
-        : h("p", { class: "padded muted" }, "No requests in this time."),
+        : h("p", { class: "padded muted" }, "No calls in this time."),
       lines.length > 0 && h("div", { class: "foot" }, lines));
   }
   const list = live((/** @type {IntegrationPage} */ page) => [

@@ -1,7 +1,9 @@
 import { api, linkTo } from "../api.js";
 import { h, live } from "../dom.js";
-import { capital, clock, duration, prose, when, words } from "../format.js";
-import { empty, facts, filters, heading, pager, statePill, table, tenantTag } from "../parts.js";
+import { capital, clock, duration, when, words } from "../format.js";
+import { backLink, empty, exactBox, facts, filters, heading, menu, pager, statePill, table, tenantTag } from "../parts.js";
+import { recordLink } from "../record.js";
+import { runPanel } from "../resume.js";
 import { longestGapMS, timeline } from "../waterfall.js";
 
 /** @param {Run[]} runs */
@@ -17,15 +19,15 @@ const runTable = (runs) => table("runs", [
 export function runsPage({ query }) {
   const list = live((/** @type {RunPage} */ page) => {
     if (page.runs.length > 0) return [runTable(page.runs), pager("runs", query, "skip", page.next, "")];
-    if (query.size > 0) return empty("No such runs", "Choose another state.");
+    if (query.size > 0) return empty("No such runs", "Try fewer filters. A workflow and a tenant must match exactly.");
     return empty("No runs yet", "A workflow makes several calls as one tool, and picks up where it stopped.", "errand get <file>.arazzo.yaml");
   });
   const states = ["running", "interrupted", "paused", "succeeded", "failed", "cancelled"];
   return {
     title: "Runs",
     node: h("div", { class: "stack" }, heading("Runs", "Each call of a workflow, newest first."),
-      filters("runs", query, h("select", { name: "state", "aria-label": "State" }, h("option", { value: "" }, "Any state"),
-        states.map((state) => h("option", { value: state, selected: query.get("state") === state }, words(state))))),
+      filters("runs", query, exactBox(query, "tool", "Workflow").node, exactBox(query, "tenant", "Tenant").node,
+        menu(query, "state", "Any state", states.map((state) => [state, words(state)])).node),
       list.node),
     async refresh() {
       list.show(await api(`runs?${query}`));
@@ -33,17 +35,26 @@ export function runsPage({ query }) {
   };
 }
 
-/** @param {RunStep} step @returns {[Child, string]} how it stands, and its tone */
-function ending(step) {
-  if (step.approval_id) return [h("a", { href: linkTo("approvals", step.approval_id) }, "Waiting for a person’s approval"), "info"];
+/** @param {Approval} approval @returns {[Child, string]} */
+function approvalEnding({ id, status, decided_by: by }) {
+  if (status === "pending") return [recordLink(id, "Waiting for a person’s approval"), "info"];
+  if (status === "expired") return [recordLink(id, "Its approval has expired"), "warn"];
+  return status === "denied" ? [recordLink(id, `Denied by ${by}`), "bad"] : [recordLink(id, `Approved by ${by}`), "info"];
+}
+
+/** @param {RunStep} step @param {RunDetail} run @returns {[Child, string]} how it stands now, and its tone */
+function ending(step, { approval, call }) {
+  if (approval && approval.id === step.approval_id) return approvalEnding(approval);
+  if (call?.settled_by && call.call_id === step.call_id) return [`Settled as ${call.outcome}`, call.outcome === "failed" ? "bad" : "good"];
   if (step.settled_by) return [step.settled_by === "confirm" ? "Settled by its confirm read" : "Settled by a person", "good"];
   if (step.state === "succeeded") return [`Answered ${step.status_code}${step.attempts > 1 ? ` at attempt ${step.attempts}` : ""}`, "good"];
   if (step.state === "running") return ["Under way", "info"];
   return [capital(step.error ?? "its process ended"), step.state === "failed" ? "bad" : "warn"];
 }
 
-/** Lays the steps end to end. A long stand-still is named and not drawn, so that the rest can be seen. @param {RunStep[]} steps */
-function rowsOf(steps) {
+/** Lays the steps end to end. A long stand-still is named and not drawn, so that the rest can be seen. @param {RunDetail} run */
+function rowsOf(run) {
+  const { steps } = run;
   /** @type {TimelineRow[]} */
   const rows = [];
   let end = 0;
@@ -54,7 +65,7 @@ function rowsOf(steps) {
     if (gap > longestGapMS) rows.push({ name: "Later", reason: `Went on after ${duration(gap)}`, tone: "gap", start: end, ms: 0, took: "" });
     else end += gap;
     last = Date.parse(step.finished_at ?? step.started_at);
-    const [reason, tone] = ending(step);
+    const [reason, tone] = ending(step, run);
     const ms = Math.min(last - began, longestGapMS);
     rows.push({
       name: step.call_id ? h("a", { href: linkTo("calls", step.call_id) }, step.step) : step.step,
@@ -66,30 +77,40 @@ function rowsOf(steps) {
 }
 
 /** @param {RunDetail} run */
-const detail = (run) => [
+const summary = (run) => [
   heading([run.tool, " ", statePill(run.state)], "A run of a workflow"),
-  h("div", { class: "card padded stack" },
-    run.error && h("p", {}, prose(capital(run.error))),
-    run.suggested_action && h("p", { class: "muted" }, prose(capital(run.suggested_action))),
+  h("div", { class: "card padded" },
     facts([
       ["Started", clock(run.started_at)],
       ["Took", run.state === "succeeded" && duration(Date.parse(run.updated_at) - Date.parse(run.started_at))],
       ["Mode", run.mode],
+      ["Asked by", run.requested_by],
       ["Tenant", run.tenant],
+      ["In effect", run.applied_steps.join(", ")],
       ["Run id", h("code", {}, run.run_id)],
       ["Caller’s key", run.key && h("code", {}, run.key)],
     ])),
-  run.steps.length > 0 && [h("h2", {}, "Steps"), h("div", { class: "run-steps" }, timeline(rowsOf(run.steps)))],
 ];
 
+/** @param {RunDetail} run */
+const steps = (run) => run.steps.length > 0 && [h("h2", {}, "Steps"), h("div", { class: "run-steps" }, timeline(rowsOf(run)))];
+
 /** @param {Route} route @returns {Page} */
-export function runPage({ id }) {
-  const run = live(detail);
+export function runPage({ id, status }) {
+  const [top, rest, controls] = [live(summary), live(steps), h("div", { class: "card", hidden: true })];
+  /** @type {ReturnType<typeof runPanel> | undefined} */
+  let panel;
   return {
     title: "Run",
-    node: h("div", { class: "stack" }, h("a", { class: "back", href: "#/runs" }, "← Runs"), run.node),
+    node: h("div", { class: "stack" }, backLink("#/runs", "Runs"), top.node, controls, rest.node),
     async refresh() {
-      run.show(await api(`runs/${id}`));
+      /** @type {RunDetail} */
+      const run = await api(`runs/${id}`);
+      top.show(run);
+      rest.show(run);
+      if (!panel && run.state !== "succeeded") controls.append((panel = runPanel(run, status.actor)).node);
+      controls.hidden = !panel;
+      panel?.show(run);
     },
   };
 }

@@ -1,0 +1,164 @@
+package service
+
+import (
+	"context"
+	"strings"
+
+	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/journal"
+	"github.com/errand/errand/internal/policy/approval"
+	"github.com/errand/errand/internal/runs/runstore"
+	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/text/doc"
+)
+
+// What a run that has stopped needs next.
+const (
+	needsApproval = "approval"
+	needsSettling = "settling"
+	needsOutputs  = "outputs"
+	needsResuming = "resuming"
+)
+
+// Standing is a run, with how the things that it stopped for stand now. Its own record tells only how they stood then.
+type Standing struct {
+	*runstore.Timeline
+	// Needs is empty if the run is under way or over.
+	Needs string `json:"needs"`
+	// Approval, without its request, and Call are those of a last step that has not ended.
+	Approval *approval.Approval `json:"approval,omitempty"`
+	Call     *journal.Call      `json:"call,omitempty"`
+	// Outputs are those that the last step lacks, or will if it is settled as succeeded with no result.
+	Outputs []string `json:"outputs,omitempty"`
+}
+
+// Standing returns a run that the caller may see.
+func (s *Service) Standing(ctx context.Context, caller api.Caller, id string) (*Standing, error) {
+	t, err := ShowRun().Ask(ctx, s, caller, ID{id})
+	if err != nil {
+		return nil, err
+	}
+	run := &Standing{Timeline: t}
+	if t.Pending && (t.State == runstore.Paused || t.State == runstore.Interrupted || t.State == runstore.Failed) {
+		run.Needs = needsResuming
+	}
+	if len(t.Steps) == 0 || t.State == runstore.Running || t.State == runstore.Succeeded {
+		return run, nil
+	}
+	last := t.Steps[len(t.Steps)-1]
+	result, err := s.addAwaited(ctx, run, last)
+	if err != nil || run.Needs == "" {
+		return run, err
+	}
+	mayLack := last.State == runstore.Succeeded || run.Call != nil && run.Call.Outcome != fault.Failed
+	if mayLack && s.Makes(t.Project) {
+		run.Outputs, _ = s.Runs.Lacks(ctx, last, result) // resuming it meets the same error, and reports it
+	}
+	switch {
+	case run.Approval != nil && run.Approval.Status == approval.Pending:
+		run.Needs = needsApproval
+	case run.Call != nil && run.Call.Outcome == fault.Unknown:
+		run.Needs = needsSettling
+	case len(run.Outputs) > 0:
+		run.Needs = needsOutputs
+	}
+	return run, nil
+}
+
+// addAwaited also returns the result of a call that has been settled.
+func (s *Service) addAwaited(ctx context.Context, run *Standing, last *runstore.Step) (result []byte, err error) {
+	if last.ApprovalID != "" {
+		err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
+			if run.Approval, err = approval.Get(tx, last.ApprovalID); err == nil {
+				run.Approval.Request = nil
+			}
+			return err
+		})
+	}
+	if err == nil && last.InDoubt() && last.CallID != "" {
+		call, reply, failed := journal.New(s.DB).Get(ctx, last.CallID)
+		if run.Call, err = call, failed; reply != nil {
+			result = reply.Data()
+		}
+	}
+	if err != nil && fault.From(err, fault.Internal).Category == fault.NotFound { // it has been pruned
+		return nil, nil
+	}
+	return result, err
+}
+
+// Makes reports whether this service can make the calls of a record's project.
+func (s *Service) Makes(project string) bool { return s.Project != nil && project == s.Name }
+
+func elsewhere(id, project string) api.Answer {
+	return api.Answer{Err: fault.New(fault.Validation, "%s belongs to the project %s, and can be sent only from there",
+		id, project)}
+}
+
+// ApproveAndSend is ApproveAndRun, but approves nothing that this service could not go on to send.
+func (s *Service) ApproveAndSend(ctx context.Context, caller api.Caller, answer Answer) api.Answer {
+	a, err := ShowApproval().Ask(ctx, s, caller, ID{answer.ID})
+	switch {
+	case err != nil:
+		return api.Answer{Err: fault.From(err, fault.Internal)}
+	case !s.Makes(a.Project):
+		return elsewhere(a.ID, a.Project)
+	}
+	return ApproveAndRun(ctx, s, caller, answer, api.Request{})
+}
+
+// Resumption names a call, an approval or a run that a person wants to go on with.
+type Resumption struct {
+	// Cancellation has the id and, of a run, how they saw it stand.
+	Cancellation
+	// Outputs are those that a run's last step lacks.
+	Outputs *doc.Object
+}
+
+// GoOn resumes a record as its tenant. An error with no outcome means that nothing was tried.
+func (s *Service) GoOn(ctx context.Context, caller api.Caller, r Resumption) api.Answer {
+	project, tenant, err := s.ownerOf(ctx, caller, r.ID)
+	if err == nil && strings.HasPrefix(r.ID, "run_") {
+		err = s.DB.Read(ctx, func(tx *store.Tx) error { return runstore.Expect(tx, r.ID, r.IfState, r.IfSteps) })
+	}
+	switch {
+	case err != nil:
+		return api.Answer{Err: fault.From(err, fault.Internal)}
+	case !s.Makes(project):
+		return elsewhere(r.ID, project)
+	}
+	req := api.Request{Resume: r.ID, Tenant: tenant}
+	answer := s.Exec(ctx, caller, req)
+	if r.Outputs.Len() == 0 || answer.Err == nil || !fault.Offers(answer.Err, fault.GiveOutputs) {
+		return answer
+	}
+	// A step takes outputs only once the run has heard that it was settled, and they are for no later step.
+	if s.DB.Read(ctx, func(tx *store.Tx) error { return runstore.Expect(tx, r.ID, "", r.IfSteps) }) != nil {
+		return answer
+	}
+	req.Args = r.Outputs
+	return s.Exec(ctx, caller, req)
+}
+
+func (s *Service) ownerOf(ctx context.Context, caller api.Caller, id string) (project, tenant string, _ error) {
+	switch kind, _, _ := strings.Cut(id, "_"); kind {
+	case "run":
+		run, err := ShowRun().Ask(ctx, s, caller, ID{id})
+		if err != nil {
+			return "", "", err
+		}
+		return run.Project, run.Tenant, nil
+	case "apr":
+		a, err := ShowApproval().Ask(ctx, s, caller, ID{id})
+		if err != nil {
+			return "", "", err
+		}
+		return a.Project, a.Tenant, nil
+	}
+	call, err := ShowCall().Ask(ctx, s, caller, ID{id})
+	if err != nil {
+		return "", "", err
+	}
+	return call.Project, call.Tenant, nil
+}
