@@ -55,8 +55,20 @@ func TestConsolePages(t *testing.T) {
 	shop.Script(fakeapi.Step{Drop: true})
 	lost := u.execFails("network", "unknown", "shop.payments.create", "--body", `{"item":"jam","amount":120}`)
 	u.expect(4, u.start("exec", "shop.orders.delete", "--param", "id=1").Wait())
-	u.askToPay(`{"item":"Espresso machine","amount":1290}`)
+	const espresso = `{"item":"Espresso machine","amount":1290}`
+	u.run("approvals", "approve", u.askToPay(espresso))
+	u.exec(payTool, "--body", espresso)
+	u.askToPay(espresso)
 	odd := u.askToPay(`{"item":"invoice-\u202efdp.exe","amount":900,"to":"` + fmt.Sprintf("%0120d", 7) + `"}`)
+	shop.Script(fakeapi.Step{Status: 422, Body: `{"error":{"code":"out_of_stock","message":"Oolong is back on Monday"}}`},
+		fakeapi.Step{Drop: true})
+	refused := u.execFails("provider_rejected", "failed", "shop.orders.create", "--body", `{"item":"oolong","amount":12}`)
+	d := desk{t: t, owner: u, agent: u}
+	d.writeFile("store.arazzo.yaml", checkoutWorkflow+buyWorkflow)
+	u.run("get", "store.arazzo.yaml")
+	u.run("add", "store.buy")
+	stranded := d.stops(1, "store.buy", `{"item":"vase","amount":5}`)
+	u.run("calls", "resolve", stranded.Call, "--succeeded")
 	shop.Script(fakeapi.Step{Status: 429, Header: map[string]string{"Retry-After": "3600"}})
 	u.execFails("rate_limit", "failed", "shop.orders.list")
 
@@ -69,11 +81,13 @@ func TestConsolePages(t *testing.T) {
 	}
 	b.click("#theme")
 	visit("calls", "calls", "Succeeded", "Unknown", "Older")
-	visit("call", "calls/"+retried.CallID, "503 Service Unavailable", "Backed off after the 429", "Attempt 4", "Idempotency key")
+	visit("call", "calls/"+retried.CallID, "503 Service Unavailable", "(Retry-After), after the 429", "Attempt 4", "Idempotency key")
 	visit("call-unknown", "calls/"+lost.CallID, "Did it take effect?")
-	visit("needs-you", "needs-you", "Espresso machine", "U+202E", "Did it take effect?")
+	visit("call-refused", "calls/"+refused.CallID, "oolong", "back on Monday")
+	visit("run-stranded", "runs/"+stranded.Run, "Look up its number")
+	visit("needs-you", "needs-you", "Espresso machine", "already succeeded", "U+202E", "Did it take effect?", "Resume")
 	visit("approval", "approvals/"+odd, "U+202E", "Approve")
-	visit("tools", "tools", "shop.orders.create", "daily-spend", "7 enabled")
+	visit("tools", "tools", "shop.orders.create", "daily-spend", "8 enabled")
 	visit("rules", "rules", "body.amount > 500", "Blocked", "Approval required")
 }
 
@@ -92,8 +106,8 @@ func (b browser) inEveryLook(name string) {
 			b.t.Errorf("%s, %s: these run off the screen: %q", name, look.name, wide)
 		}
 		if dir := os.Getenv("ERRAND_SHOTS"); dir != "" {
-			if look.name == "phone" { // much of it is below the first screen
-				b.do(chromedp.EmulateViewport(look.width, evaluate[int64](b, "Math.min(document.documentElement.scrollHeight, 1400)")))
+			if look.name != "light" { // much of it is below the first screen
+				b.do(chromedp.EmulateViewport(look.width, evaluate[int64](b, "Math.min(document.documentElement.scrollHeight, 2000)")))
 			}
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			check(b.t, errors.Join(err, os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), picture, 0o644)))

@@ -122,10 +122,10 @@ func TestConsoleSettlesUnknowns(t *testing.T) {
 	card := "#" + applied.CallID
 	b.click(card + " input[value=succeeded]")
 	b.write(card+" textarea", `{"id":1`)
-	b.click(card + " button")
+	b.press(card, "settle")
 	b.see(card+" [role=alert]", "The result")
 	b.write(card+" textarea", `}`) // what was typed is still there
-	b.click(card + " button")
+	b.press(card, "settle")
 	b.see(card, "Settled as succeeded")
 	if a := u.exec(tea...); !a.Replayed || string(a.Data) != `{"id":1}` {
 		t.Errorf("got %+v", a)
@@ -134,7 +134,7 @@ func TestConsoleSettlesUnknowns(t *testing.T) {
 	b.click("#" + lost.CallID + " h3 a")
 	b.see("main", "Attempts and waits")
 	b.click("input[value=failed]")
-	b.click("form button")
+	b.press("", "settle")
 	b.see("h1", "Failed")
 	if a := u.exec(jam...); a.Replayed || len(shop.Effects()) != 2 {
 		t.Errorf("got %+v, and the shop did %q", a, shop.Effects())

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/auth"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/runs/runstore"
@@ -22,12 +24,16 @@ type Inbox struct {
 	Approvals Queue[*approval.Waiting] `json:"approvals"`
 	Unknowns  Queue[*journal.Call]     `json:"unknowns"`
 	Runs      Queue[*runstore.Run]     `json:"runs"`
+	// Connections are the broken ones.
+	Connections Queue[auth.Summary] `json:"connections"`
 	// Approved are requests that nobody has sent yet. Their callers may still come.
 	Approved Queue[*approval.Waiting] `json:"approved"`
 }
 
 // Count is of the things that stay as they are until a person acts.
-func (i *Inbox) Count() int { return i.Approvals.Count + i.Unknowns.Count + i.Runs.Count }
+func (i *Inbox) Count() int {
+	return i.Approvals.Count + i.Unknowns.Count + i.Runs.Count + i.Connections.Count
+}
 
 // Inbox returns up to limit of each kind that the caller may see.
 func (s *Service) Inbox(ctx context.Context, caller api.Caller, limit int) (_ *Inbox, err error) {
@@ -38,6 +44,12 @@ func (s *Service) Inbox(ctx context.Context, caller api.Caller, limit int) (_ *I
 	if in.Runs.First, in.Runs.Count, err = runstore.Stopped(ctx, s.DB, scope, limit); err != nil {
 		return nil, err
 	}
+	broken, err := ListConnections().Ask(ctx, s, caller, ConnectionsQuery{State: auth.Broken})
+	if err != nil && fault.From(err, fault.Internal).Category != fault.Config { // a slip in a file hides nothing else
+		return nil, err
+	}
+	in.Connections.Count = len(broken.Connections)
+	in.Connections.First = append([]auth.Summary{}, broken.Connections[:min(in.Connections.Count, limit)]...)
 	return in, s.DB.Read(ctx, func(tx *store.Tx) (err error) {
 		if in.Approvals.First, in.Approvals.Count, err = approval.Queue(tx, scope, approval.Pending, limit); err != nil {
 			return err

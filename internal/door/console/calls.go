@@ -3,7 +3,6 @@ package console
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/errand/errand/internal/audit"
 	"github.com/errand/errand/internal/fault"

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -30,8 +31,11 @@ type site struct {
 	actor   console.Actor
 }
 
-func newSite(t *testing.T) site {
-	s := site{Rig: rig.New(t, `{"base_delay_ms": 1}`), t: t, actor: console.Actor{Name: "owner", MayApprove: true, MaySettle: true}}
+func newSite(t *testing.T) site { return siteOf(t, rig.New(t, `{"base_delay_ms": 1}`)) }
+
+func siteOf(t *testing.T, r *rig.Rig) site {
+	s := site{Rig: r, t: t,
+		actor: console.Actor{Name: "owner", MayApprove: true, MaySettle: true}}
 	s.Set("auth", `{"type": "none"}`)
 	s.setRules(rules)
 	return s.showing(s.Project, false)
@@ -57,12 +61,7 @@ func (s site) setRules(text string) {
 // of the texts, or lack one that starts with "!".
 func (s site) ask(path, body string, status int, texts ...string) []byte {
 	s.t.Helper()
-	r, w := httptest.NewRequest(http.MethodGet, "/api/"+path, strings.NewReader(body)), httptest.NewRecorder()
-	if body != "" {
-		r.Method = http.MethodPost
-		r.Header.Set("Content-Type", "application/json")
-	}
-	s.console.ServeHTTP(w, console.WithActor(r, s.actor))
+	w := s.send(s.t.Context(), path, body)
 	if w.Code != status {
 		s.t.Fatalf("%s: got %d %.500s, want %d", path, w.Code, w.Body, status)
 	}
@@ -72,6 +71,17 @@ func (s site) ask(path, body string, status int, texts ...string) []byte {
 		}
 	}
 	return w.Body.Bytes()
+}
+
+func (s site) send(ctx context.Context, path, body string) *httptest.ResponseRecorder {
+	r := httptest.NewRequestWithContext(ctx, http.MethodGet, "/api/"+path, strings.NewReader(body))
+	if body != "" {
+		r.Method = http.MethodPost
+		r.Header.Set("Content-Type", "application/json")
+	}
+	w := httptest.NewRecorder()
+	s.console.ServeHTTP(w, console.WithActor(r, s.actor))
+	return w
 }
 
 // trouble leaves a tenant with a pending approval and an unknown call.
@@ -131,23 +141,35 @@ func TestActorsSeeAndDoOnlyTheirOwn(t *testing.T) {
 		outsiders = append(outsiders, s.showing(elsewhere, false))
 	}
 	for _, outsider := range outsiders {
-		for _, path := range []string{"calls", "calls?q=theirs", "needs-you", "decisions"} {
+		for _, path := range []string{"calls", "calls?q=theirs", "needs-you", "decisions", "choices"} {
 			outsider.ask(path, "", 200, "!theirs", "!"+theirCall, "!"+theirApproval)
 		}
 		outsider.ask("calls/"+theirCall, "", 404)
 		outsider.ask("approvals/"+theirApproval, "", 404)
 		outsider.ask("approvals/"+theirApproval+"/deny", "{}", 404)
 		outsider.ask("calls/"+theirCall+"/resolve", `{"outcome":"failed"}`, 404)
+		for _, path := range []string{
+			"approve/" + theirApproval, "resume/" + theirApproval, "resume/" + theirCall, "check/" + theirCall,
+		} {
+			outsider.ask("send/"+path, "{}", 404)
+		}
 	}
 	tenant.ask("status", "", 200, `"needs_you":2`)
 	tenant.ask("integrations", "", 200, `"unknown":1`, `!"unknown":2`, "!theirs")
 	s.showing(elsewhere, true).ask("status", "", 200, `"needs_you":4`)
 	s.showing(nil, false).ask("needs-you", "", 200, ourApproval, theirCall)
 
+	tenant.ask("calls?tenant=theirs", "", 403)
+	s.showing(nil, false).ask("send/approve/"+ourApproval, "{}", 400, "only from there")
+	s.showing(nil, false).ask("send/resume/"+ourCall, "{}", 400, "only from there")
+
 	viewer := s.as(console.Actor{Name: "viewer"})
 	viewer.ask("approvals/"+ourApproval, "", 200, `\"amount\": 1.10`)
 	viewer.ask("approvals/"+ourApproval+"/approve", "{}", 403)
 	viewer.ask("calls/"+ourCall+"/resolve", `{"outcome":"failed"}`, 403)
+	for _, path := range []string{"approve/" + ourApproval, "resume/" + ourCall, "check/" + ourCall} {
+		viewer.ask("send/"+path, "{}", 403)
+	}
 
 	tenant.ask("approvals/"+ourApproval+"/approve", `{"note":" fine "}`, 200, `"decided_by":"member"`, `"note":"fine"`)
 	tenant.ask("approvals/"+ourApproval+"/approve", "{}", 400, "already approved by member")
@@ -167,7 +189,8 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 	} {
 		s.ask("calls/"+call+"/resolve", body, 400, says)
 	}
-	for _, path := range []string{"calls?outcome=fine", "calls?before=x", "decisions?before=-1", "tools?offset=1.5", "integrations?range=1y"} {
+	for _, path := range []string{"calls?outcome=fine", "calls?before=x", "calls?status=ok", "calls?range=1y",
+		"decisions?before=-1", "tools?offset=1.5", "integrations?range=1y"} {
 		s.ask(path, "", 400, "must be")
 	}
 	s.ask("calls/"+call+"/resolve", `{"outcome":"succeeded","data":"{\"id\": 12345678901234567890}"}`, 200)
@@ -187,7 +210,7 @@ func TestAKilledWriteNeedsYou(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.ask("needs-you", "", 200, call, "its process ended", `"unknown_count":1`)
+	s.ask("needs-you", "", 200, call, "its process ended", `"count":1`)
 	s.ask("calls?outcome=unknown", "", 200, call)
 }
 
@@ -211,7 +234,7 @@ func TestCallsArePagedAndShownWithTheirSupport(t *testing.T) {
 
 func TestToolsAndRulesFollowTheFiles(t *testing.T) {
 	s := newSite(t)
-	s.ask("tools?q=charge", "", 200, `"id":"shop.payments.create"`, `"rules":["ask"]`, `"enabled":7`, `"total":1`)
+	s.ask("tools?q=charge", "", 200, `"id":"shop.payments.create"`, `"rules":[{"id":"ask"`, `"enabled":7`, `"total":1`)
 	s.ask("tools?offset=6", "", 200, "shop.payments.create", "!shop.orders")
 	s.ask("rules", "", 200, `"when":"always"`)
 	s.setRules(`{"polices": []}`)

@@ -46,8 +46,9 @@ interface RunDetail extends Run {
 }
 
 interface Waiting { id: string; tool: string; tenant?: string; message: string; requested_by?: string; requested_at: string; bytes: number }
+interface BrokenConnection { name: string; tenant?: string; problem?: string }
 interface Queue<T> { first: T[]; count: number }
-interface Inbox { approvals: Queue<Waiting>; unknowns: Queue<Write>; runs: Queue<Run>; connections: Queue<Connection>; approved: Queue<Waiting> }
+interface Inbox { approvals: Queue<Waiting>; unknowns: Queue<Write>; runs: Queue<Run>; connections: Queue<BrokenConnection>; approved: Queue<Waiting> }
 interface Approval {
   id: string; status: string; project: string; tenant?: string; tool: string; policy_id: string; message: string;
   requested_at: string; expires_at: string; decided_by?: string; decided_at?: string; note?: string; call_id?: string; webhook?: string;

@@ -31,7 +31,7 @@ const longApprovalCard = (waiting, status) => plainCard(h("article", { class: "c
   cardTitle("Approval", waiting.id, waiting.tool, status, waiting.requested_at), askedBy(waiting, h("code", {}, waiting.id)), h("p", {}, capital(waiting.message)),
   h("div", {}, h("a", { class: "button", href: linkTo("approvals", waiting.id) }, `Review the request (${number(Math.ceil(waiting.bytes / 1024))} KiB)`))));
 
-/** @param {Connection} connection */
+/** @param {BrokenConnection} connection */
 const connectionCard = ({ name, tenant, problem }) => plainCard(h("article", { class: "card connection" },
   h("div", { class: "padded stack tight" },
     h("div", { class: "title" }, h("span", { class: "kind" }, "Connection"), h("h3", {}, name), tenantTag(tenant), pill("Broken", "bad")),
