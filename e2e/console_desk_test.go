@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,7 +44,9 @@ func TestConsoleOnThisMachine(t *testing.T) {
 		return b
 	}
 	d.browser, d.address = d.another(t), c.Address+"/#/"
-	d.play(append(append(inboxCases(), viewCases()...), deskCase{"another project's breaker", otherProjectsBreaker}))
+	d.play(slices.Concat(inboxCases(), viewCases(), []deskCase{
+		{"another project's breaker", otherProjectsBreaker}, {"a rule on a tool's second id", ruleOnASecondID},
+	}))
 }
 
 func TestConsoleOfATeamThatSignsInWithGoogle(t *testing.T) {

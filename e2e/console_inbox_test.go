@@ -76,13 +76,12 @@ func raceTwoApprovers(d desk) {
 		}
 		at := time.Now().Add(200 * time.Millisecond).UnixMilli()
 		for i, b := range people {
-			evaluate[int](b, fmt.Sprintf(`setTimeout(() => document.querySelector("[name=%s]").click(), %d - Date.now())`,
-				buttons[i], at))
+			evaluate[int](b, fmt.Sprintf(`setTimeout(() => {
+				document.querySelector("[name=%s]").click(); document.body.id = "clicked" }, %d - Date.now())`, buttons[i], at))
 		}
 		var refused []int
 		for i, b := range people {
-			b.await(".passed")
-			b.await("fieldset:enabled")
+			b.await("#clicked fieldset:enabled")
 			if strings.Contains(b.text("[role=alert]"), "It was already") {
 				refused = append(refused, i)
 			}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -143,24 +144,36 @@ func filtersAndBack(d desk) {
 	d.see(".pager", "13 calls")
 }
 
-const twoIDs = `
-VERSION: "2.0.2"
-METHODS:
-  mail.old_send: {CANONICAL_ID: mail.send, HTTP: {METHOD: POST, ENDPOINT: /send}}
-`
+func ruleOnASecondID(d desk) {
+	d.owner = newUser(d.t)
+	check(d.t, os.MkdirAll(filepath.Join(d.owner.Dir, ".swytchcode/integrations/mail/api/1"), 0o700))
+	for name, text := range map[string]string{
+		"tooling.json":               `{"mode": "production", "tools": {"mail.send": {"integration": "mail.api@1"}}}`,
+		"integrations/manifest.json": `{"mail.api": {"version": "1", "production_endpoint": "http://127.0.0.1:1"}}`,
+		"integrations/policies.json": `{"policies": [{"id": "by-old-id", "target": ["mail.old"],
+			"action": {"type": "POLICY_BLOCKED"}}]}`,
+		"integrations/mail/api/1/wrekenfile.yaml": `{"VERSION": "2.0.2", "METHODS": {
+			"mail.old": {"CANONICAL_ID": "mail.send", "HTTP": {"METHOD": "POST", "ENDPOINT": "/send"}}}}`,
+	} {
+		d.writeFile(".swytchcode/"+name, text)
+	}
+	d.open(d.owner.console().URL)
+	d.click(`nav a[href="#/tools"]`)
+	d.see("table.tools", "mail.send", "Block\nby-old-id")
+}
 
 func toolsRules(d desk) {
-	check(d.t, d.owner.Define(d.t.Context(), "mail", twoIDs, serve(d.t, answerOK)))
-	d.owner.run("remove", "mail.old_send")
 	var rules []string
-	for n, target := range []string{"mail.*", "mail.send", "mail.old_send", "mail.s*"} {
+	for n, target := range []string{"shop.*", payTool, "shop.payments.*", "shop.p*"} {
 		action := map[bool]string{false: "REQUIRES_APPROVAL", true: "POLICY_BLOCKED"}[n == 3]
 		rules = append(rules, fmt.Sprintf(`{"id":"rule-%d","target":[%q],"action":{"type":%q}}`, n, target, action))
 	}
 	d.writeFile(".errand/integrations/policies.json", `{"policies":[`+strings.Join(rules, ",")+`]}`)
-	d.visit("tools?q=mail")
+	d.visit("tools?q=shop.payments")
 	d.see(".covering", "Ask a person\nrule-0\nAsk a person\nrule-1\nAsk a person\nrule-2\nBlock\nrule-3")
-	d.visit("tools?q=shop.")
+	d.click(`.covering a[href$="rule-3"]`)
+	d.see("table.rules", "shop.p*")
+	d.visit("tools?q=shop.orders")
 	for effect, want := range map[string]string{"read": "shop.orders.get", "idempotent": "shop.orders.delete"} {
 		d.choose("effect", effect)
 		d.see("table", want)

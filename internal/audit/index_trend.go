@@ -62,7 +62,7 @@ func (x *Index) Trends(ctx context.Context, s Scope, length time.Duration, n int
 		return nil
 	})
 	for _, t := range trends {
-		t.Total.close(since)
+		t.Total.close(start)
 		for i := range t.Periods {
 			t.Periods[i].close(start + store.Time(i)*step)
 		}

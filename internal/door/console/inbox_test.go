@@ -94,6 +94,16 @@ func TestApprovingAndSending(t *testing.T) {
 		s.ask("calls/"+result.CallID, "", 200, `\"amount\": 900`, `\"id\": 7`)
 		s.Saw(1, 1)
 	})
+	onFakeTime(t, "while the agent waits", `{}`, func(t *testing.T, s site) {
+		id, waiting := s.hold(pay).ApprovalID, pay
+		waiting.Wait = true
+		var agent sync.WaitGroup
+		agent.Go(func() { rig.Says(t, string(s.Succeeds(waiting).Data), "tea") })
+		synctest.Wait()
+		s.ask("send/approve/"+id, onPending, 200, `"outcome":"succeeded"`)
+		agent.Wait()
+		s.Saw(1, 1)
+	})
 	onFakeTime(t, "goes on when the page is closed, until the console stops", `{}`, func(t *testing.T, s site) {
 		for _, outcome := range []string{"succeeded", "unknown"} {
 			id := s.hold(payment(`{"item":"` + outcome + `"}`)).ApprovalID

@@ -9,6 +9,7 @@ let anchors = [];
 const topOf = (element) => element.getBoundingClientRect().top + scrollY;
 
 function remember() {
+  document.documentElement.style.overflowAnchor = pointer ? "none" : ""; // or the browser would scroll too
   anchors = [];
   let element = pointer ? document.elementFromPoint(pointer.x, pointer.y) : null;
   for (; element; element = element.parentElement) anchors.push([element, topOf(element)]);

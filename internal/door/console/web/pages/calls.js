@@ -10,7 +10,7 @@ export const callTable = (calls) => table("calls", [
     h("div", { class: "line" }, h("a", { class: "row-link", href: linkTo("calls", c.call_id) }, c.tool), tenantTag(c.tenant),
       c.kind && h("span", { class: "tag" }, c.kind === "unsent" ? "not sent" : c.kind)),
     h("div", { class: "line" }, requestLine(c.method, c.host + c.path))]],
-  ["Answer", (c) => h("div", { class: c.error ? "clamp" : "muted" }, capital(c.error) || c.status || words(c.category) || "–")],
+  ["Answer", (c) => h("div", { class: c.error ? "clamp" : "muted" }, c.error && c.outcome === "succeeded" ? `Settled, after: ${c.error}` : capital(c.error) || c.status || words(c.category) || "–")],
   ["Attempts", (c) => h("span", { class: c.attempts > 1 ? "retried" : "muted once" }, c.attempts, h("span", { class: "narrow" }, " attempts"))],
   ["Took", (c) => (c.outcome === "running" || c.attempts === 0 ? "–" : duration(c.duration_ms))],
   ["When", (c) => when(c.last_at)],
@@ -38,7 +38,7 @@ function callFilters(query) {
   const range = menu(query, "range", "Any time", [["1h", "Last hour"], ["24h", "Last day"], ["7d", "Last week"], ["30d", "Last month"], ["between", "Between…"]]);
   const times = [["from", "From"], ["until", "Until"]].map(([name, label]) =>
     h("label", { class: "field time" }, label, h("input", { type: "datetime-local", name, value: query.get(name) ?? "" })));
-  const form = filters("calls", query, search, tool.node, tenant.node, h("span", { class: "break" }), integration.node, outcome.node, rule.node,
+  const form = filters("calls", query, h("div", { class: "filter-row" }, search, tool.node, tenant.node), integration.node, outcome.node, rule.node,
     h("input", { type: "number", name: "status", min: "100", max: "599", placeholder: "Status", "aria-label": "HTTP status", value: query.get("status") ?? "" }),
     range.node, times, h("label", { class: "check" }, h("input", { type: "checkbox", name: "retried", value: "1", checked: query.has("retried") }), "Retried"));
   /** @param {Choices} choices */

@@ -10,7 +10,7 @@ const effects = { read: "Read", idempotent: "Repeatable write", write: "Write" }
 /** @param {Tool[]} tools */
 const toolTable = (tools) => table("tools", [
   ["Tool", (t) => [h("a", { class: "name", href: linkWith("calls", new URLSearchParams(), { tool: t.id }), title: "Its calls" }, t.id), h("div", { class: "muted clamp" }, t.summary)]],
-  ["Request", (t) => requestLine(t.method, t.path)],
+  ["Request", (t) => requestLine(t.method, t.method === "WORKFLOW" ? t.path.replace(/#.*/, "").replaceAll(",", ", ") : t.path)],
   ["Effect", (t) => h("span", { class: t.effect === "read" ? "muted" : "" }, effects[t.effect])],
   ["Rules", (t) => h("div", { class: "covering" }, t.rules.map(({ id, action, when }) => [actionPill(action),
     h("a", { href: linkWith("rules", new URLSearchParams(), { rule: id }), title: plain(`Fires: ${when}`), "data-key": `${t.id} ${id}` }, id)]))],
