@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,27 +31,36 @@ type consolePage struct {
 }
 
 func consolePages(ctx context.Context, b *bench) (lines []line, err error) {
-	p, err := b.github(ctx, "http://127.0.0.1:1") // it is never called
+	dropping := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		panic(http.ErrAbortHandler)
+	}))
+	defer dropping.Close()
+	p, err := b.github(ctx, dropping.URL)
 	if err != nil {
 		return nil, err
 	}
-	oldest, approvals, err := fillConsole(ctx, p)
+	oldest, err := fillConsole(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	held, err := fillInbox(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	needs := []string{"needs-you"}
-	for _, id := range approvals[:20] {
-		needs = append(needs, "approvals/"+id)
+	for i := range 10 {
+		needs = append(needs, "calls/"+held.unknown[i]+"?card=1", "approvals/"+held.approvals[i])
 	}
 	pages := []consolePage{
-		{"calls", `"total":800000`, []string{"calls"}},
+		{"calls", `"total":800040`, []string{"choices", "calls"}},
 		{"calls, the last page", oldest, []string{"calls?before=50"}},
-		{"calls, a filter that only the oldest passes", oldest, []string{"calls?q=oldest&outcome=succeeded"}},
+		{"calls, a filter that only the oldest passes", oldest, []string{"calls?tenant=oldest&status=200&range=30d"}},
 		{"one call", `"requests":[{`, []string{"calls/" + oldest}},
-		{"needs you", `"status":"pending"`, needs},
-		{"one approval", `"status":"pending"`, []string{"approvals/" + approvals[0]}},
+		{"needs you, with its 20 cards one after another", `"differences":`, needs},
+		{"one approval", `"status":"pending"`, []string{"approvals/" + held.approvals[0]}},
 		{"integrations, charting every row", `"requests":100000,`, []string{"integrations?range=30d"}},
 		{"tools", `"rule-0"`, []string{"tools"}},
+		{"tools, by effect", `"effect":"idempotent"`, []string{"tools?effect=idempotent"}},
 		{"rules", `"status":"blocked"`, []string{"rules", "decisions"}},
 	}
 	started := time.Now()
@@ -113,11 +123,35 @@ func loadPage(ctx context.Context, c *rig.Console, paths ...string) (took time.D
 	return time.Since(start), reply, nil
 }
 
+type inbox struct{ approvals, unknown []string }
+
+// fillInbox makes real calls, so that their requests are kept: 20 that wait for approval and 20 that are unknown.
+func fillInbox(ctx context.Context, p *rig.Project) (held inbox, _ error) {
+	if err := p.Configure("github", `{"execution_policy": {"circuit_breaker": false}}`); err != nil {
+		return held, err
+	}
+	for n := range 40 {
+		body := fmt.Sprintf(`{"title":"Order %d is late","body":%q}`, n, []string{"ask", "send"}[n%2])
+		run, _ := p.Do(ctx, "exec", "github.issues.create", "--param", "owner=octo", "--param", "repo=hello", "--body", body)
+		var e fault.Error
+		switch err := json.Unmarshal(run.Stderr, &e); {
+		case err == nil && e.ApprovalID != "":
+			held.approvals = append(held.approvals, e.ApprovalID)
+		case err == nil && e.Outcome == fault.Unknown:
+			held.unknown = append(held.unknown, e.CallID)
+		default:
+			return held, fmt.Errorf("want a call that needs a person: %v", run)
+		}
+	}
+	return held, nil
+}
+
 // fillConsole gives the project 100 rules, 100 pending approvals, 100,000 decisions, and 29 days of
 // calls to ten integrations: 800,000, of which a quarter were retried and 1,000 are unknown.
-func fillConsole(ctx context.Context, p *rig.Project) (oldest string, approvals []string, err error) {
-	var rules []string
-	for n := range 100 {
+func fillConsole(ctx context.Context, p *rig.Project) (oldest string, err error) {
+	rules := []string{`{"id":"ask","target":["github.issues.create"],"action":{"type":"REQUIRES_APPROVAL"},
+		"when":{"field":"body.body","operator":"==","value":"ask"}}`}
+	for n := range 99 {
 		rules = append(rules, fmt.Sprintf(`{"id":"rule-%d","target":["github.*"],"when":{"field":"body.n","operator":">","value":%[1]d},"action":{"type":"POLICY_BLOCKED"}}`, n))
 	}
 	root, err := filepath.EvalSymlinks(p.Dir)
@@ -125,14 +159,13 @@ func fillConsole(ctx context.Context, p *rig.Project) (oldest string, approvals 
 		err = os.WriteFile(filepath.Join(root, ".errand/integrations/policies.json"), []byte(`{"policies":[`+strings.Join(rules, ",")+`]}`), 0o600)
 	}
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	db := store.New(p.Home)
 	err = db.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		for n := 0; n < 100 && err == nil; n++ {
 			a := &approval.Approval{Project: root, Tool: "github.issues.create", Request: json.RawMessage(`{"method":"POST","url":"https://example.com/","body":{"n":1}}`)}
 			err = approval.Ask(tx, a, fmt.Sprint(n), time.Hour)
-			approvals = append(approvals, a.ID)
 		}
 		for n := 0; n < 99_900 && err == nil; n++ {
 			err = audit.SaveDecision(tx, &audit.Decision{Project: root, Tool: "github.issues.create", PolicyID: "rule-0", Status: audit.Blocked})
@@ -142,7 +175,7 @@ func fillConsole(ctx context.Context, p *rig.Project) (oldest string, approvals 
 		}
 		return err
 	})
-	return oldest, approvals, errors.Join(err, db.Close())
+	return oldest, errors.Join(err, db.Close())
 }
 
 func fillHistory(ctx context.Context, tx *store.Tx, root string) (oldest string, err error) {

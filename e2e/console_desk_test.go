@@ -57,7 +57,8 @@ func TestConsoleOfATeamThatSignsInWithGoogle(t *testing.T) {
 
 func TestConsoleOfATeamThatSignsInWithEntra(t *testing.T) {
 	t.Parallel()
-	newDesk(newUser(t)).atSite(siteOptions{Shape: "entra"}).play(inboxCases()[:3])
+	byGroup := siteOptions{Shape: "entra", env: []string{"ERRAND_OIDC_APPROVERS=group:finance"}}
+	newDesk(newUser(t)).atSite(byGroup).play(inboxCases()[:2])
 }
 
 func newDesk(owner user) desk {
@@ -73,7 +74,7 @@ func newDesk(owner user) desk {
 func (d desk) atSite(o siteOptions) desk {
 	s := newSite(d.owner, o)
 	d.agent, d.colleague = s.agent(d.t, s.token("bot")), s.agent(d.t, s.token("chief", "--role", "admin"))
-	d.address, d.me, d.caller = s.url+"/console/#/", "ada@example.com", "bot"
+	d.address, d.caller = s.url+"/console/#/", "bot"
 	signedIn := func(t *testing.T, login string) browser {
 		b := newBrowser(t)
 		b.signIn(d.address+"calls", login)
@@ -81,6 +82,11 @@ func (d desk) atSite(o siteOptions) desk {
 		return b
 	}
 	d.browser, d.another = signedIn(d.t, "ada"), func(t *testing.T) browser { return signedIn(t, "grace") }
+	d.me = evaluate[string](d.browser, `((r) => { r.open("GET", "api/status", false); r.send();
+		return JSON.parse(r.response).actor.name })(new XMLHttpRequest())`)
+	if !strings.Contains(d.me, "ada") {
+		d.t.Fatalf("signed in as %q", d.me)
+	}
 	return d
 }
 

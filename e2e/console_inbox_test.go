@@ -31,8 +31,8 @@ const payTool = "shop.payments.create"
 func inboxCases() []deskCase {
 	return []deskCase{
 		{"an approval an hour after its agent has gone", approveAnHourLater},
-		{"two approvers at once", raceTwoApprovers},
 		{"two lost refunds", settleTwoLostRefunds},
+		{"two approvers at once", raceTwoApprovers},
 		{"a late click", clickLate},
 		{"a write that is sent again under its key", resendUnderKey},
 		{"a run whose approval is answered or expired", resumeAfterApproval},

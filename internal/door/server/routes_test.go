@@ -284,7 +284,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 				_, paused := r.do(t, seeder, "GET /v1/runs/"+records.paused, "")
 				changed = changed || field(t, paused, "state") != "paused"
 				// With no confirm, a check settles nothing.
-				if changed != (status == http.StatusOK && c.tenant != "rival" && !strings.HasSuffix(route, "/check")) {
+				if changed != (status == http.StatusOK && c.tenant != "rival" && !strings.Contains(route, "/check")) {
 					t.Errorf("%s as %q of %q gave %d, and changed acme's records: %v", route, c.role, c.tenant, status, changed)
 				}
 				if changed {
