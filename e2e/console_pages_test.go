@@ -96,7 +96,7 @@ func (b browser) inEveryLook(name string) {
 	for _, look := range []struct {
 		name, scheme  string
 		width, height int64
-	}{{"light", "light", 1200, 720}, {"dark", "dark", 1200, 720}, {"phone", "light", 360, 740}} {
+	}{{"light", "light", 1200, 1010}, {"dark", "dark", 1200, 720}, {"phone", "light", 360, 740}} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
 			emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}})
 		check(b.t, err)
