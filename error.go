@@ -34,6 +34,10 @@ type Error struct {
 	RunID   string   `json:"run_id,omitempty"`
 	Step    string   `json:"step,omitempty"`
 	Applied []string `json:"applied_steps,omitempty"`
+	// Line is where a script stopped, Source that line's text, and Log what the script had logged.
+	Line   int      `json:"script_line,omitempty"`
+	Source string   `json:"source,omitempty"`
+	Log    []string `json:"log,omitempty"`
 	// Data is the provider's last reply: its JSON, or its text as a JSON string.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Earlier is set for [CategoryPossibleDuplicate].
@@ -130,6 +134,7 @@ func publicFault(e *fault.Error) *Error {
 		CallID: e.CallID, Attempts: e.Attempts, StatusCode: e.StatusCode, RetryAfterMS: e.RetryAfterMS,
 		PolicyID: e.PolicyID, ApprovalID: e.ApprovalID, BatchID: e.BatchID, RunID: e.RunID, Step: e.Step,
 		Applied: e.Applied, Data: e.Data, Earlier: (*Earlier)(e.Earlier), cause: e.Unwrap(),
+		Line: e.Line, Source: e.Source, Log: e.Log,
 		Actions:  each(e.Actions, func(a fault.Action) Action { return Action(a) }),
 		Problems: each(e.Problems, func(p fault.Problem) Problem { return Problem(p) }),
 	}

@@ -29,7 +29,7 @@ func (rt *Runtime) Resume(ctx context.Context, id string, req Request) (*Result,
 	if id == "" {
 		return nil, publicError(api.Ended(fault.New(fault.NotFound, `there is no run ""`)))
 	}
-	req.Tool = ""
+	req.Tool, req.Code = "", ""
 	return rt.call(ctx, rt.backend.Exec, req, id)
 }
 

@@ -19,6 +19,9 @@ type Preview struct {
 	Steps []PlannedStep `json:"steps,omitempty"`
 	// Warnings name fields that are not declared, and values that break their format.
 	Warnings []string `json:"warnings,omitempty"`
+	// Data is what a script returns, if its dry run gets that far, and Log what it logs.
+	Data json.RawMessage `json:"data,omitempty"`
+	Log  []string        `json:"log,omitempty"`
 }
 
 // PlannedStep is a step of a workflow, as far as it can be known before a run.
@@ -31,7 +34,7 @@ type PlannedStep struct {
 }
 
 // DryRun checks a call and returns its request. It needs no credential, opens
-// no connection and records nothing.
+// no connection and records nothing. A script's does make its reads, and has its writes as Steps.
 func (rt *Runtime) DryRun(ctx context.Context, req Request) (*Preview, error) {
 	asked, err := req.internal()
 	if err != nil {
@@ -47,7 +50,7 @@ func publicPreview(p *api.Preview) *Preview {
 	}
 	return &Preview{
 		Method: p.Method, URL: p.URL, Headers: p.Headers, Body: p.Body, Steps: each(p.Steps, publicStep),
-		Warnings: p.Warnings,
+		Warnings: p.Warnings, Data: p.Data, Log: p.Log,
 	}
 }
 

@@ -11,10 +11,13 @@ import (
 	"github.com/errand/errand/internal/text/doc"
 )
 
-// Request is one call. Only Tool is needed.
+// Request is one call. Only Tool, or Code, is needed.
 type Request struct {
 	// Tool is an enabled tool's id, such as "github.issues.create".
 	Tool string
+	// Code stands in place of Tool, and is a script: the body of an async JavaScript function
+	// that calls enabled tools. Args is then its input, and what it returns is the result's Data.
+	Code string
 	// Args is the object {"params":{…},"body":…,"headers":{…}}: JSON in a
 	// json.RawMessage or a []byte, or any value that marshals to it.
 	Args any
@@ -56,7 +59,8 @@ type Request struct {
 	// JSON lines passes through as it arrives.
 	Raw io.Writer
 
-	// OnEvent is told of each retry and wait, from the calling goroutine.
+	// OnEvent is told of each retry and wait, from the calling goroutine. A script's calls tell it from
+	// their own, one at a time.
 	OnEvent func(Event)
 	// Deliver hands the result on, and is called before Exec returns. Until it
 	// returns nil a write's result counts as not received, so the same call
@@ -87,8 +91,8 @@ func (r Request) internal() (api.Request, error) {
 		return api.Request{}, publicFault(api.Ended(fault.From(err, fault.Validation)))
 	}
 	asked := api.Request{
-		Tool: r.Tool, Args: args, NoValidate: r.NoValidate, Key: r.Key, RequestID: r.RequestID, Again: r.Again,
-		DistinctFrom: r.DistinctFrom, WorkflowID: r.WorkflowID, Tenant: r.Tenant, Wait: r.Wait,
+		Tool: r.Tool, Code: r.Code, Args: args, NoValidate: r.NoValidate, Key: r.Key, RequestID: r.RequestID,
+		Again: r.Again, DistinctFrom: r.DistinctFrom, WorkflowID: r.WorkflowID, Tenant: r.Tenant, Wait: r.Wait,
 		Paginate: r.Paginate, MaxPages: r.MaxPages, Poll: r.Poll, Include: r.Include,
 		JQ: r.JQ, Output: r.Output, Raw: r.Raw,
 	}

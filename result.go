@@ -32,11 +32,14 @@ type Result struct {
 	// Headers are the reply's under Request.Include, by lower-case name and with no cookies.
 	Headers map[string]string `json:"headers,omitempty"`
 
-	// RunID is set for a workflow, whose Data is its outputs. StatusCode is then
+	// RunID is set for a script, and for a workflow, whose Data is its outputs. StatusCode is then
 	// its last step's, and Attempts is one more than the retries of all its steps.
 	RunID string `json:"run_id,omitempty"`
 	// FailedSteps are the steps that failed, and that the run went on from.
 	FailedSteps []string `json:"failed_steps,omitempty"`
+
+	// Log is what a script has logged.
+	Log []string `json:"log,omitempty"`
 
 	// Replayed means that this is an earlier call's result, and nothing was sent.
 	Replayed bool `json:"replayed,omitempty"`
@@ -77,6 +80,6 @@ func publicResult(answer api.Answer) *Result {
 		Outcome: r.Outcome, Pages: r.Pages, RunID: r.RunID, Replayed: r.Replayed, SettledBy: r.SettledBy,
 		More: r.More, Next: r.Next, Polls: r.Polls, Location: r.Location, Headers: r.Headers,
 		SavedTo: r.SavedTo, ContentType: r.ContentType, Bytes: r.Bytes, Demo: r.Demo, Simulated: r.Simulated,
-		Warnings: r.Warnings, FailedSteps: r.FailedSteps, Pending: answer.Receipt.Pending(),
+		Warnings: r.Warnings, FailedSteps: r.FailedSteps, Log: r.Log, Pending: answer.Receipt.Pending(),
 	}
 }

@@ -27,6 +27,7 @@ type Result struct {
 	Headers     map[string]string `json:"headers,omitempty"`
 	RunID       string            `json:"run_id,omitempty"`
 	FailedSteps []string          `json:"failed_steps,omitempty"`
+	Log         []string          `json:"log,omitempty"`
 	Replayed    bool              `json:"replayed,omitempty"`
 	SettledBy   string            `json:"settled_by,omitempty"`
 	SavedTo     string            `json:"saved_to,omitempty"`

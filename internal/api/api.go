@@ -93,6 +93,10 @@ func (c Caller) Observe(ctx context.Context, tool string) (context.Context, func
 // Request is one call. Its JSON is what a client sends to a server.
 type Request struct {
 	Tool string `json:"tool,omitempty"`
+	// Code stands in place of Tool, to run a script. Args are its input.
+	Code string `json:"code,omitempty"`
+	// Only, if set, has ids or globs of the only tools that Code may call.
+	Only []string `json:"only,omitempty"`
 	// Resume stands in place of Tool, to go on with the call, the approval or the run that has this id.
 	Resume string `json:"resume,omitempty"`
 	// RunID stands in place of Tool, to resume a run.
@@ -169,6 +173,9 @@ type Preview struct {
 	Steps   []PlannedStep     `json:"steps,omitempty"`
 	// Warnings are those that the call's result would have about its arguments.
 	Warnings []string `json:"warnings,omitempty"`
+	// Data is what a script returns, if its dry run gets that far, and Log what it logs.
+	Data json.RawMessage `json:"data,omitempty"`
+	Log  []string        `json:"log,omitempty"`
 }
 
 // PlannedStep is a step of a workflow, as far as it can be known before a run.

@@ -175,6 +175,11 @@ func (c *Catalog) search(ctx context.Context, id string) (*found, error) {
 	if pin != nil && pin.Method == WorkflowMethod {
 		return c.pinnedWorkflow(ctx, id, pin)
 	}
+	if pin != nil && pin.Method == ScriptMethod || owns(scriptFolder, id) {
+		if f, err := c.savedScript(id, pin); f != nil || err != nil {
+			return f, err
+		}
+	}
 	if pin != nil && pin.Integration != "" {
 		f, err := c.load(ctx, pin.Integration, id, pin)
 		if f == nil && err == nil {

@@ -74,7 +74,7 @@ func (c *Catalog) Enable(ctx context.Context, patterns []string, readOnly bool) 
 			if b.Digest != "" {
 				entry.Set("digest", b.Digest)
 			}
-			if key, version := project.SplitRef(b.Integration); b.Method != WorkflowMethod {
+			if key, version := project.SplitRef(b.Integration); b.Method != WorkflowMethod && b.Method != ScriptMethod {
 				file.Ensure("integrations").Ensure(key).Set("version", version)
 			}
 		}

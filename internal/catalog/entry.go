@@ -27,10 +27,15 @@ type Entry struct {
 	PresetLayers []*doc.Object
 	// Workflow is set if the tool is one. It then has no endpoint or credential of its own.
 	Workflow *arazzo.Program
+	// Script is the tool's text, if it is a script. It has neither, too.
+	Script string
 
 	preset        *provider.Preset
 	stepsOnlyRead bool
 }
+
+// IsRun reports whether a call of the tool is a run of other calls.
+func (e *Entry) IsRun() bool { return e.Workflow != nil || e.Script != "" }
 
 // Endpoint returns the base URL for this tool. An operation's own server is used
 // only while the manifest points where the description does, so pointing it at a

@@ -100,6 +100,7 @@ func (c *Catalog) imported(ctx context.Context) *Listing {
 		l.Integrations = append(l.Integrations, Listed{key, i, err})
 	}
 	c.listWorkflows(ctx, l)
+	c.listScripts(l)
 	sortByID(l.Tools)
 	return l
 }

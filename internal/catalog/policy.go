@@ -31,7 +31,7 @@ func (e *Entry) Policy() (*execution.Policy, error) {
 // Effect returns what a call of the tool does. A workflow is a read if all its steps only
 // read. A tool whose settings are at fault counts as a write; its calls report the fault.
 func (e *Entry) Effect() tool.Effect {
-	if e.Workflow == nil {
+	if !e.IsRun() {
 		if p, err := e.Policy(); err == nil {
 			return p.Effect
 		}
@@ -43,7 +43,7 @@ func (e *Entry) Effect() tool.Effect {
 
 // OnlyReads reports whether the tool changes nothing. See [execution.Policy.OnlyReads].
 func (e *Entry) OnlyReads() (bool, error) {
-	if e.Workflow != nil {
+	if e.IsRun() {
 		return e.stepsOnlyRead, nil
 	}
 	p, err := e.Policy()
@@ -68,7 +68,7 @@ func (c *Catalog) stepsOnlyRead(ctx context.Context, p *arazzo.Program) bool {
 func (c *Catalog) listed(ctx context.Context, b Brief) (*Entry, error) {
 	var f *found
 	var err error
-	if b.Method == WorkflowMethod {
+	if b.Method == WorkflowMethod || b.Method == ScriptMethod {
 		f, err = c.search(ctx, b.ID)
 	} else {
 		f, err = c.read(ctx, b.Integration, b.ID, nil)

@@ -29,5 +29,5 @@ func (c *Catalog) Revision() (Revision, error) {
 			}
 		}
 	}
-	return Revision{c.manifest, files + c.workflowFiles()}, nil
+	return Revision{c.manifest, files + c.workflowFiles() + c.scriptFiles()}, nil
 }

@@ -223,10 +223,14 @@ func (c *Catalog) Resumed(ctx context.Context, p *arazzo.Program) (*Entry, error
 	if err := c.checkWithin(ctx, e.Tool); err != nil {
 		return nil, err
 	}
-	pin, err := c.pin(ctx, c.tooling, e.Tool.ID)
-	if pin == nil && err == nil {
-		err = fault.Hinted(fault.New(fault.NotFound, "%s is no longer enabled", e.Tool.ID), "run `errand add %s`", e.Tool.ID)
-	}
 	e.Mode, e.Defaults, e.Enabled = c.tooling.mode, c.tooling.defaults, true
-	return e, err
+	return e, c.checkStillEnabled(ctx, e.Tool.ID)
+}
+
+func (c *Catalog) checkStillEnabled(ctx context.Context, id string) error {
+	pin, err := c.pin(ctx, c.tooling, id)
+	if pin == nil && err == nil {
+		err = fault.Hinted(fault.New(fault.NotFound, "%s is no longer enabled", id), "run `errand add %s`", id)
+	}
+	return err
 }

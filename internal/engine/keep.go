@@ -111,7 +111,7 @@ func (c *Call) secretsAndPasswords(ctx context.Context) redact.Set {
 
 // keptRequest has no request if the arguments are too far from the tool's to make one.
 func (c *Call) keptRequest(ctx context.Context) (r kept.Record) {
-	if c.Policy == nil || c.Endpoint == "" || c.Entry.Workflow != nil {
+	if c.Policy == nil || c.Endpoint == "" || c.Entry.IsRun() {
 		return r
 	}
 	if c.tooLargeToKeep() {

@@ -75,6 +75,10 @@ type Error struct {
 	RunID   string   `json:"run_id,omitempty"`
 	Step    string   `json:"step,omitempty"`
 	Applied []string `json:"applied_steps,omitempty"`
+	// Line is where a script stopped, Source that line's text, and Log what the script had logged.
+	Line   int      `json:"script_line,omitempty"`
+	Source string   `json:"source,omitempty"`
+	Log    []string `json:"log,omitempty"`
 	// Data is the provider's last reply: its JSON, or its text as a JSON string.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Earlier is set on a PossibleDuplicate.

@@ -48,6 +48,10 @@ func forTerminal(hint string) bool {
 func (s *Session) wordAction(e *fault.Error, a fault.Action) string {
 	switch a.Do {
 	case fault.DistinctFrom:
+		if e.Line > 0 {
+			return fmt.Sprintf(`nothing was sent. If you meant that earlier call, leave it out of the script, or catch this `+
+				`error and use its earlier.data. If it is another write, run the script with "distinct_from":[%q]`, a.ID)
+		}
 		return fmt.Sprintf(`nothing was sent. If you meant that earlier call, it is done. If this is another write, `+
 			`as after undoing that one, make the same call with "distinct_from":[%q]`, a.ID)
 	case fault.Resume:
@@ -100,7 +104,9 @@ func (s *Session) runAdvice(e *fault.Error) string {
 	if fault.Offers(e, fault.ResumeRun) {
 		said = append(said, sameCallResumes)
 	}
-	if len(e.Applied) > 0 {
+	if len(e.Applied) > 0 && e.Line > 0 {
+		said = append(said, runs.RewriteHint)
+	} else if len(e.Applied) > 0 {
 		said = append(said, otherCallRepeats)
 	}
 	return strings.Join(said, ". ")

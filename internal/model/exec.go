@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/doc"
@@ -151,8 +152,10 @@ func (s *Session) dryRun(ctx context.Context, r api.Request) (Reply, error) {
 	switch {
 	case err != nil:
 		return Reply{}, err
-	case p.Steps != nil:
-		return s.answer(ctx, doc.Of("dry_run", true), "steps", doc.Marshal(fieldsOf(p).Get("steps"))), nil
+	case p.Steps != nil || p.Method == catalog.ScriptMethod:
+		fields := only(p, "warnings", "log", "data")
+		fields.Set("dry_run", true)
+		return s.answer(ctx, fields, "steps", doc.Marshal(append([]any{}, fieldsOf(p).List("steps")...))), nil
 	}
 	fields := doc.Of("dry_run", true, "method", p.Method, "url", p.URL, "headers", fieldsOf(p.Headers))
 	return s.answer(ctx, fields, "body", p.Body), nil

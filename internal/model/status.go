@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -198,8 +199,8 @@ func (s *Session) runState(ctx context.Context, id string) (*state, error) {
 	if t.Pending && !now.open && t.State != runstore.Succeeded && t.State != runstore.Cancelled {
 		fields.Set("suggested_action", sameCallResumes)
 	}
-	if n := len(t.Steps); n > 0 && !now.open && t.Steps[n-1].InDoubt() {
-		now.unknown = t.Steps[n-1].CallID
+	if i := slices.IndexFunc(t.Steps, (*runstore.Step).InDoubt); i >= 0 && !now.open {
+		now.unknown = t.Steps[i].CallID
 	}
 	return now, nil
 }

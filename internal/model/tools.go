@@ -27,6 +27,7 @@ func (s *Session) offered() []fixedTool {
 		{"errand_info", "", (*Session).infoTool, (*Session).info},
 		{"errand_exec", toolset.Search, (*Session).execTool, (*Session).exec},
 		{"errand_resume", toolset.Direct, (*Session).resumeTool, (*Session).resume},
+		{"errand_script", "", (*Session).scriptTool, (*Session).script},
 		{"errand_status", "", (*Session).statusTool, (*Session).status},
 		{"errand_result", "", (*Session).resultTool, (*Session).result},
 	}, func(t fixedTool) bool { return s.Mode == toolset.Bare || t.only != "" && t.only != s.Mode })

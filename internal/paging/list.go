@@ -209,6 +209,7 @@ func (l *list) lookUp(ctx context.Context, next *step) (*engine.Call, error) {
 	if err == nil && l.pages == 0 {
 		one.ID = l.ID
 	}
+	one.RunID = l.RunID
 	return one, err
 }
 

@@ -27,7 +27,13 @@ func (s *Set) Lint(ctx context.Context, c *catalog.Catalog) ([]Warning, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &linter{set: s, tools: listing.Tools, outlines: map[string]*lookup{}, info: func(id string) (*catalog.Entry, error) { return c.Info(ctx, id) }}
+	l := &linter{set: s, tools: listing.Tools, outlines: map[string]*lookup{}}
+	l.info = func(id string) (*catalog.Entry, error) {
+		if id == catalog.GivenScript {
+			return c.Script(ctx, id, "")
+		}
+		return c.Info(ctx, id)
+	}
 	warnings := []Warning{}
 	for _, rule := range s.Rules {
 		for _, message := range l.check(rule) {
@@ -54,6 +60,10 @@ func (l *linter) check(r *Rule) (said []string) {
 		} else if t.Alias != "" && r.Covers(t.Alias) {
 			covered, enabled = append(covered, t.Alias), enabled || t.Enabled
 		}
+	}
+	// A script that comes with its call is in no listing.
+	if slices.Contains(r.Targets, catalog.GivenScript) || slices.Contains(r.Targets, catalog.GivenScript+"*") {
+		covered, enabled = append(covered, catalog.GivenScript), true
 	}
 	for _, target := range r.Targets {
 		if !slices.ContainsFunc(covered, func(id string) bool { return tool.Match(target, id) }) {

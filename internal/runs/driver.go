@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,9 @@ func (d *driver) loadFrom(tx *store.Tx, n int) error {
 
 // interpret returns how the run ended, or what halted it. With an error it is halted before it begins.
 func (d *driver) interpret(err error) (outcome *arazzo.Outcome, halted *fault.Error) {
-	if err == nil {
+	if err == nil && d.run.program == nil {
+		outcome, err = d.interpretScript()
+	} else if err == nil {
 		d.rested = d.run.StartedAt
 		outcome, err = arazzo.Run(d.run.program, doc.Marshal(d.run.inputs), d)
 	}
@@ -62,7 +65,7 @@ func (d *driver) interpret(err error) (outcome *arazzo.Outcome, halted *fault.Er
 		return outcome, nil
 	}
 	e := *fault.From(err, fault.Internal)
-	e.Step = d.asked.Step
+	e.Step = cmp.Or(d.asked.Step, e.Step)
 	if lacking, ok := errors.AsType[*arazzo.Lacking](err); ok {
 		example := &doc.Object{}
 		for _, name := range lacking.Outputs {
@@ -113,6 +116,11 @@ func (d *driver) Sleep(delay time.Duration) error {
 		}
 		return d.Sleep(0)
 	}
+	return d.rest(left)
+}
+
+// rest waits, unless the run is cancelled meanwhile.
+func (d *driver) rest(left time.Duration) error {
 	for slice := max(left/1000, time.Second); left > 0; left -= slice { // `runs cancel` comes from another process
 		if !wait.For(d.ctx, min(left, slice)) {
 			return fault.Stopped(d.ctx)

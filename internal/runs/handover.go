@@ -79,6 +79,19 @@ func (c *call) reload(ctx context.Context, run *storedRun) error {
 	return nil
 }
 
+// privatePart points to what of a run's error a worker stores only encrypted.
+func (s *storedRun) privatePart(e *fault.Error) any {
+	if s.program != nil {
+		return &e.Data
+	}
+	return &struct {
+		Data    *json.RawMessage `json:"data,omitempty"`
+		Source  *string          `json:"source"`
+		Log     *[]string        `json:"log"`
+		Earlier **fault.Earlier  `json:"earlier"`
+	}{&e.Data, &e.Source, &e.Log, &e.Earlier}
+}
+
 // followRun waits for the run to stop once more than h says. told is nil if it has succeeded.
 func (c *call) followRun(ctx context.Context, run *storedRun, h *runstore.Handover) (told *fault.Error, err error) {
 	alive := time.Now()
@@ -111,7 +124,7 @@ func (c *call) followRun(ctx context.Context, run *storedRun, h *runstore.Handov
 			return nil, nil
 		case h.Stops > before.Stops && h.Told != "":
 			if err = json.Unmarshal([]byte(h.Told), &told); err == nil && h.ToldData != nil {
-				err = c.runner.unseal(ctx, run.ID, "error", h.ToldData, &told.Data)
+				err = c.runner.unseal(ctx, run.ID, "error", h.ToldData, run.privatePart(told))
 			}
 			return told, err
 		case now.State == runstore.Cancelled: // between two steps, so no worker has told of it

@@ -32,12 +32,15 @@ func (r *Runner) rehearseSteps(
 	ctx context.Context, own *engine.Call, check func(*engine.Call) (*api.Preview, error),
 ) (planned []api.PlannedStep, refused *refusedStep) {
 	run := newRun(own)
+	if run.program == nil { // a script's calls are known only as it runs
+		return nil, nil
+	}
 	for i, p := range arazzo.Plan(run.program, doc.Marshal(run.inputs)) {
 		planned = append(planned, api.PlannedStep{Planned: p})
 		if p.Args == nil {
 			continue
 		}
-		s := &step{Call: arazzo.Call{Step: p.Step, Operation: *p.Operation, Args: p.Args}, runner: r, run: run}
+		s := r.newStep(run, arazzo.Call{Step: p.Step, Operation: *p.Operation, Args: p.Args})
 		c, err := s.lookUp(ctx, own.Caller, api.Request{})
 		if err == nil {
 			err = c.Prepare()
@@ -77,7 +80,9 @@ func previewOf(c *engine.Call) *api.Preview {
 func (c *call) shownForApproval(ctx context.Context) (*api.Preview, error) {
 	p := previewOf(c.Call)
 	inputs, _ := c.runner.maskInputs(ctx, c.Entry.Workflow, inputsOf(c.Call))
-	p.Body = doc.Marshal(inputs)
+	if p.Body = doc.Marshal(inputs); c.Request.Code != "" {
+		p.Body = doc.Marshal(doc.Of("code", c.Entry.Script, "input", inputs))
+	}
 	return p, nil
 }
 
@@ -100,6 +105,9 @@ func (c *call) compareInputs(ctx context.Context, refusal *journal.Refusal) {
 }
 
 func (r *Runner) maskInputs(ctx context.Context, p *arazzo.Program, inputs *doc.Object) (*doc.Object, []string) {
+	if p == nil { // nothing says which of a script's inputs are secret
+		return inputs, nil
+	}
 	return approval.MaskInputs(p, inputs, func(id string) (*tool.Tool, []request.Extra) {
 		e, err := r.Catalog.Info(ctx, id)
 		if err != nil {
@@ -121,6 +129,8 @@ func (r *Runner) rehearse(ctx context.Context, c *engine.Call) error {
 func (r *Runner) DryRun(ctx context.Context, c *engine.Call) (*api.Preview, error) {
 	if err := r.rehearse(ctx, c); err != nil {
 		return nil, err
+	} else if c.Entry.Script != "" {
+		return r.dryRunScript(ctx, c)
 	}
 	steps, refused := r.previewSteps(ctx, c)
 	if refused != nil {
@@ -160,6 +170,8 @@ func (examples) Sleep(time.Duration) error { return nil }
 func (r *Runner) Demo(ctx context.Context, c *engine.Call) (tool.Demo, error) {
 	if err := r.rehearse(ctx, c); err != nil {
 		return tool.Demo{}, err
+	} else if c.Entry.Script != "" {
+		return r.demoScript(ctx, c)
 	}
 	outcome, err := arazzo.Run(c.Entry.Workflow, doc.Marshal(inputsOf(c)), examples{ctx, r.Catalog})
 	if err != nil {

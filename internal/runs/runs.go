@@ -1,12 +1,14 @@
-// Package runs makes the calls of workflows. A run is stored as it goes, so it can
+// Package runs makes the calls of workflows and scripts. A run is stored as it goes, so it can
 // stop anywhere and go on in any process. Each of its steps is a call of the engine.
 package runs
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog"
@@ -15,7 +17,6 @@ import (
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/request"
-	"github.com/errand/errand/internal/runs/arazzo"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/doc"
@@ -30,7 +31,7 @@ type Runner struct {
 	suspended suspended
 }
 
-// call is a workflow's own call. The rules and the journal judge it as they do any other.
+// call is a run's own call. The rules and the journal judge it as they do any other.
 type call struct {
 	*engine.Call
 	runner *Runner
@@ -86,18 +87,21 @@ func (r *Runner) Resume(ctx context.Context, caller api.Caller, req api.Request)
 // resumed is the engine.Parent of a run's own call when the run goes on, with the definition that it began with.
 type resumed struct {
 	engine.NoParent
-	program *arazzo.Program
+	run *storedRun
 }
 
-func (p resumed) Find(ctx context.Context, c *catalog.Catalog, _ string) (*catalog.Entry, error) {
-	return c.Resumed(ctx, p.program)
+func (p resumed) Find(ctx context.Context, c *catalog.Catalog, id string) (*catalog.Entry, error) {
+	if p.run.program == nil {
+		return c.Script(ctx, id, p.run.code)
+	}
+	return c.Resumed(ctx, p.run.program)
 }
 
 // reopen returns a run's own call, checked against the project as it is now.
 func (r *Runner) reopen(ctx context.Context, run *storedRun, caller api.Caller, req api.Request) (*call, error) {
 	req.Tool, req.Tenant, req.Args, req.NoValidate = run.Tool, run.Tenant, doc.Of("body", run.inputs), true
-	req.Paginate, req.Poll = false, false
-	own, err := r.LookUp(ctx, caller, req, resumed{program: run.program})
+	req.Code, req.Paginate, req.Poll = "", false, false
+	own, err := r.LookUp(ctx, caller, req, resumed{run: run})
 	c := &call{Call: own, runner: r}
 	if err != nil {
 		return c, err
@@ -113,18 +117,27 @@ func (r *Runner) reopen(ctx context.Context, run *storedRun, caller api.Caller, 
 	return c, c.Guard(ctx)
 }
 
-// Validate checks the call of a workflow, which takes its inputs from the top level, params or body.
+// Validate checks the call of a workflow or a script, which takes its inputs from the top level, params or body.
 func (*Runner) Validate(c *engine.Call) (err error) {
 	id, args := c.Request.Tool, doc.Clone(c.Request.Args).(*doc.Object)
+	if c.Request.Code != "" { // all its arguments are its input, whatever their names
+		args = doc.Of("body", cmp.Or(args, &doc.Object{}))
+	}
+	what := "a workflow"
+	if c.Entry.Script != "" {
+		what = "a script"
+	}
 	switch {
-	case c.Entry.Workflow == nil:
+	case !c.Entry.IsRun():
 		return fault.New(fault.NotFound, "%s is no longer a workflow", id)
+	case slices.ContainsFunc(c.Request.Only, func(glob string) bool { return !isGlob(glob) }):
+		return fault.New(fault.Validation, "only takes ids and globs, such as github.issues.*")
 	case c.Request.Paginate:
-		return fault.New(fault.Validation, "a workflow has no pages to follow")
+		return fault.New(fault.Validation, "%s has no pages to follow", what)
 	case c.Request.Poll:
-		return fault.New(fault.Validation, "a workflow cannot be polled; its own steps wait for their work")
+		return fault.New(fault.Validation, "%s cannot be polled; its own steps wait for their work", what)
 	case args.Obj("headers").Len() > 0:
-		e := fault.New(fault.Validation, "%s is a workflow, which takes inputs and no headers", id)
+		e := fault.New(fault.Validation, "%s is %s, which takes inputs and no headers", id, what)
 		return fault.Offer(fault.Hinted(e, "run `errand info %s` to see them", id), fault.ShowTool, id)
 	}
 	if params := args.Obj("params"); params != nil {
@@ -144,12 +157,17 @@ func (*Runner) Validate(c *engine.Call) (err error) {
 		return err
 	}
 	if inputsOf(c) == nil {
-		return fault.New(fault.Validation, "the inputs of a workflow must be an object")
+		return fault.New(fault.Validation, "the inputs of %s must be an object", what)
 	}
 	// An approval given in the sandbox must not count in production.
 	c.Endpoint, c.Target = c.Entry.Mode, api.Target{Method: c.Entry.Tool.Method, URL: c.Entry.Tool.ID}
+	if c.Entry.Script != "" { // and another text of a script, or another limit on it, is another call
+		c.Endpoint += " " + journal.Hash(append([]string{c.Entry.Tool.Digest}, c.Request.Only...)...)
+	}
 	return c.CheckOptions()
 }
+
+func isGlob(text string) bool { return text != "" && !strings.ContainsFunc(text, unicode.IsSpace) }
 
 func inputsOf(c *engine.Call) *doc.Object { return c.Args.Args().Obj("body") }
 
@@ -173,11 +191,7 @@ func (c *call) claim(ctx context.Context) error {
 		claim.Names = []journal.Name{{Kind: journal.StepName, Value: journal.Hash(id, claim.Identity().Same)}}
 	}
 	c.Own(claim)
-	program, err := json.Marshal(fresh.program)
-	if err != nil {
-		return err
-	}
-	inputs, err := c.runner.seal(ctx, fresh.ID, "inputs", fresh.inputs)
+	contents, err := c.runner.contentsOf(ctx, fresh)
 	if err != nil {
 		return err
 	}
@@ -200,7 +214,7 @@ func (c *call) claim(ctx context.Context) error {
 		return c.SettleShares(tx, fault.Succeeded) // a run counts from when it starts
 	}
 	err = c.takeTurn(ctx, func(tx *store.Tx) (runstore.Turn, error) {
-		return runstore.Join(tx, claim, fresh.Run, runstore.Contents{Program: string(program), Inputs: inputs})
+		return runstore.Join(tx, claim, fresh.Run, contents)
 	})
 	if refused != nil && errors.Is(err, refused.err) {
 		_ = refused.call.AuditRefusal(ctx) // err says the same
@@ -210,10 +224,10 @@ func (c *call) claim(ctx context.Context) error {
 
 func newRun(c *engine.Call) *storedRun {
 	req := c.Request
-	run := &storedRun{program: c.Entry.Workflow, inputs: inputsOf(c), Run: runstore.Run{
+	run := &storedRun{program: c.Entry.Workflow, code: c.Entry.Script, inputs: inputsOf(c), Run: runstore.Run{
 		ID: store.NewID("run"), Project: c.Project, Tenant: req.Tenant, Tool: c.Entry.Tool.ID, Mode: c.Entry.Mode,
 		Key: req.Key, ProviderKey: cmp.Or(req.Key, engine.RandomKey()), NoValidate: req.NoValidate, Confined: c.Caller.Confined,
-		RequestedBy: c.Caller.Who(), Model: c.Caller.Model,
+		RequestedBy: c.Caller.Who(), Model: c.Caller.Model, Only: req.Only,
 	}}
 	if c.Caller.Files != nil {
 		run.Files = c.Caller.Files.Folder()
@@ -273,7 +287,7 @@ func (c *call) finish(ctx context.Context, given *doc.Object) api.Answer {
 	if !result.Replayed {
 		result.Attempts = 1 + c.retries(ctx)
 	}
-	result.FailedSteps, result.Warnings = run.outcome.FailedSteps, run.outcome.Warnings
+	result.FailedSteps, result.Warnings, result.Log = run.outcome.FailedSteps, run.outcome.Warnings, run.outcome.Log
 	var receipt journal.Receipt
 	if run.Pending {
 		receipt = journal.NewReceipt(runstore.Book{}, run.ID, c.turn.Taker)

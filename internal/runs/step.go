@@ -26,11 +26,38 @@ type step struct {
 	runner *Runner
 	run    *storedRun
 	row    runstore.Step
+	kind   stepKind
 	// committed means that the step was to be stored with its call's outcome.
 	committed bool
 	// doubt means that an earlier call for it has no known outcome.
 	doubt bool
 }
+
+// stepKind is what differs between a workflow's step, for which it is the step itself, and a script's.
+type stepKind interface {
+	engine.Parent
+	// complete adds to the step's caller and request.
+	complete(*api.Caller, *api.Request)
+	exec(context.Context, *engine.Call) (*engine.Reply, *fault.Error)
+	// reply returns what the run is told of a success.
+	reply(context.Context, *engine.Call, *engine.Reply) (arazzo.Reply, error)
+	// waits reports whether the run is to wait for a failure to be mended, instead of acting on it.
+	waits(*fault.Error) bool
+}
+
+func (r *Runner) newStep(run *storedRun, asked arazzo.Call) *step {
+	s := &step{Call: asked, runner: r, run: run}
+	s.kind, s.row = s, runstore.Step{RunID: run.ID, N: asked.N, Step: asked.Step, Tool: asked.Tool, Method: asked.Method}
+	return s
+}
+
+func (*step) complete(*api.Caller, *api.Request) {}
+
+func (*step) exec(ctx context.Context, c *engine.Call) (*engine.Reply, *fault.Error) {
+	return c.Exec(ctx)
+}
+
+func (*step) waits(e *fault.Error) bool { return needsPerson(e) }
 
 // stepPart is the label under which a step's reply is sealed.
 func stepPart(n int) string { return "step " + strconv.Itoa(n) }
@@ -44,10 +71,21 @@ func stepPart(n int) string { return "step " + strconv.Itoa(n) }
 func (r *Runner) runStep(
 	ctx context.Context, caller api.Caller, run *storedRun, asked arazzo.Call, options api.Request,
 ) (reply arazzo.Reply, err error) {
-	s := &step{Call: asked, runner: r, run: run}
-	s.row = runstore.Step{RunID: run.ID, N: asked.N, Step: asked.Step, Tool: asked.Tool, Method: asked.Method}
-	var sealed []byte
-	err = r.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	s := r.newStep(run, asked)
+	sealed, err := s.begin(ctx, &options)
+	if sealed == nil && err == nil {
+		sealed, err = s.finish(ctx, caller, options)
+	}
+	if sealed == nil {
+		return reply, err
+	}
+	return reply, r.unseal(store.Lingering(ctx), run.ID, stepPart(s.N), sealed, &reply)
+}
+
+// begin stores the step as under way, or returns the encrypted reply that it has.
+func (s *step) begin(ctx context.Context, options *api.Request) (sealed []byte, err error) {
+	run := s.run
+	err = s.runner.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		if sealed, err = s.row.Load(tx); err != nil || sealed != nil {
 			return err
 		}
@@ -58,20 +96,19 @@ func (r *Runner) runStep(
 		return s.row.Begin(tx)
 	})
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
-	if s.row.Step != asked.Step || s.row.Tool != asked.Tool {
-		return reply, fault.New(fault.Internal, "call %d of %s is stored as the step %s, and is now %s", asked.N, run.ID,
-			s.row.Step, asked.Step)
+	if s.row.Step != s.Step || s.row.Tool != s.Tool {
+		return nil, fault.New(fault.Internal, "call %d of %s is stored as the step %s, and is now %s", s.N, run.ID,
+			s.row.Step, s.Step)
 	}
-	record := store.Lingering(ctx)
-	if sealed == nil {
-		c, failure := s.make(ctx, caller, options)
-		if sealed, err = s.settle(record, c, failure, ctx.Err() != nil); sealed == nil {
-			return reply, err
-		}
-	}
-	return reply, r.unseal(record, run.ID, stepPart(s.N), sealed, &reply)
+	return sealed, nil
+}
+
+// finish makes the call of a step that has begun. It returns its encrypted reply, or else what it needs.
+func (s *step) finish(ctx context.Context, caller api.Caller, options api.Request) (sealed []byte, err error) {
+	c, failure := s.make(ctx, caller, options)
+	return s.settle(store.Lingering(ctx), c, failure, ctx.Err() != nil)
 }
 
 // lookUp begins the step's call, which is not nil even with an error.
@@ -80,7 +117,8 @@ func (s *step) lookUp(ctx context.Context, caller api.Caller, req api.Request) (
 	req.Tool, req.Args, req.Tenant, req.NoValidate = s.Tool, args, s.run.Tenant, s.run.NoValidate
 	req.DistinctFrom = s.run.DistinctFrom
 	caller.Name = cmp.Or(s.run.RequestedBy, caller.Name)
-	c, err := s.runner.LookUp(ctx, caller, req, s)
+	s.kind.complete(&caller, &req)
+	c, err := s.runner.LookUp(ctx, caller, req, s.kind)
 	c.RunID = s.run.ID
 	return c, cmp.Or(err, bad)
 }
@@ -110,7 +148,7 @@ func (s *step) make(
 	}
 	limited, cancel := fault.WithTimeout(ctx, "the step's timeout", time.Duration(s.TimeoutMS)*time.Millisecond)
 	defer cancel()
-	reply, failure := c.Exec(limited)
+	reply, failure := s.kind.exec(limited, c)
 	if failure != nil {
 		c.Refuse(failure).Receipt.Ack(ctx) // the run is told of a stale result now
 		return c, failure
@@ -130,7 +168,7 @@ func (s *step) settle(
 		if s.doubt && c.Record == nil && failure.Outcome == fault.Failed {
 			failure.Outcome = fault.Unknown
 		}
-		if failure.Outcome == fault.Failed && !interrupted && !needsPerson(failure) {
+		if failure.Outcome == fault.Failed && !interrupted && !s.kind.waits(failure) {
 			if reply, err = s.runner.seal(ctx, s.run.ID, stepPart(s.N), s.failed(c, *failure)); err != nil {
 				return nil, err
 			}
@@ -225,11 +263,25 @@ func (s *step) store(ctx context.Context, c *engine.Call, r *engine.Reply) *faul
 func (s *step) keep(ctx context.Context, c *engine.Call, r *engine.Reply) (func(*store.Tx) error, error) {
 	row := s.row
 	row.State, row.CallID, row.Attempts, row.Status = runstore.Succeeded, c.ID, c.Attempts, r.Status
-	kept := arazzo.Reply{Status: r.Status, URL: c.Target.URL, Headers: s.headers(c, r.Header), Body: r.Data()}
-	kept.Warnings = c.RequestWarnings()
+	kept, err := s.kind.reply(ctx, c, r)
+	if err != nil {
+		return nil, err
+	}
 	if c.Record != nil {
 		row.Write, row.Attempts, row.SettledBy, kept.Applied = true, c.Record.Attempts, c.Record.SettledBy, c.Record.Guarded
 	}
+	sealed, err := s.runner.seal(ctx, s.run.ID, stepPart(s.N), kept)
+	return func(tx *store.Tx) error {
+		if err := row.Save(tx, sealed); err != nil || c.Record == nil {
+			return err
+		}
+		return c.Record.Receipt().AckIn(tx)
+	}, err
+}
+
+func (s *step) reply(_ context.Context, c *engine.Call, r *engine.Reply) (arazzo.Reply, error) {
+	kept := arazzo.Reply{Status: r.Status, URL: c.Target.URL, Headers: s.headers(c, r.Header), Body: r.Data()}
+	kept.Warnings = c.RequestWarnings()
 	switch {
 	case r.Lost != "":
 		kept.Partial = r.Lost
@@ -242,15 +294,9 @@ func (s *step) keep(ctx context.Context, c *engine.Call, r *engine.Reply) (func(
 	case r.Binary():
 		var saved api.Result
 		if err := c.Save(r, &saved, ""); err != nil {
-			return nil, err
+			return kept, err
 		}
 		kept.Body = doc.Marshal(doc.Of("saved_to", saved.SavedTo, "content_type", saved.ContentType))
 	}
-	sealed, err := s.runner.seal(ctx, s.run.ID, stepPart(s.N), kept)
-	return func(tx *store.Tx) error {
-		if err := row.Save(tx, sealed); err != nil || c.Record == nil {
-			return err
-		}
-		return c.Record.Receipt().AckIn(tx)
-	}, err
+	return kept, nil
 }

@@ -30,10 +30,15 @@ func (s *step) Find(ctx context.Context, c *catalog.Catalog, id string) (*catalo
 		moved := fault.New(fault.NotFound, "%s has moved: the run began with %s %s, and it is now %s %s",
 			id, s.Method, s.Path, e.Tool.Method, e.Tool.Path)
 		return nil, fault.Hinted(moved, "import the description that the run began with")
-	case e.Mode != s.run.Mode:
-		return nil, fault.New(fault.Config, "the run began in %s mode, and the project is now in %s mode", s.run.Mode, e.Mode)
 	}
-	return e, nil
+	return e, s.checkMode(e)
+}
+
+func (s *step) checkMode(e *catalog.Entry) error {
+	if e.Mode == s.run.Mode {
+		return nil
+	}
+	return fault.New(fault.Config, "the run began in %s mode, and the project is now in %s mode", s.run.Mode, e.Mode)
 }
 
 // Widen lets the step send its cookies, and leave out what its import warned of.

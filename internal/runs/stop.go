@@ -38,6 +38,9 @@ func (r *Runner) stopRun(
 		if state == runstore.Paused && !worthKeeping(why, steps) {
 			state = runstore.Failed
 		}
+		if state == runstore.Failed && slices.ContainsFunc(steps, (*runstore.Step).InDoubt) {
+			state = runstore.Paused // a script met a limit before it came back to that step
+		}
 		if why != nil {
 			told = stoppedAt(run, state, *why, steps)
 		}
@@ -74,6 +77,19 @@ func ResumeHint(runID string) string {
 	return "`errand runs resume " + runID + "`, or the same call again, goes on from there and repeats no finished step"
 }
 
+// RewriteHint is what a script that failed after a write must know to be mended.
+const RewriteHint = "In a rewritten script, a call that repeats a write in applied_steps is not sent: " +
+	"it throws possible_duplicate, with that write's result in earlier.data"
+
+// someOf names the first steps of a list that the error has in full.
+func someOf(steps []string) string {
+	const most = 10
+	if len(steps) <= most {
+		return strings.Join(steps, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(steps[:most], ", "), len(steps)-most)
+}
+
 // stoppedAt words the error of a run that has not succeeded.
 func stoppedAt(run *storedRun, state runstore.State, e fault.Error, steps []*runstore.Step) *fault.Error {
 	e = *runstore.WithSteps(e, run.ID, steps)
@@ -81,15 +97,18 @@ func stoppedAt(run *storedRun, state runstore.State, e fault.Error, steps []*run
 		e.Message = fmt.Sprintf("the run %s at the step %s: %s", state, e.Step, e.Message)
 	}
 	if len(e.Applied) > 0 {
-		e.Message += fmt.Sprintf(" (already in effect: %s)", strings.Join(e.Applied, ", "))
+		e.Message += fmt.Sprintf(" (already in effect: %s)", someOf(e.Applied))
 	}
 	advice := []string{strings.TrimSuffix(e.Hint, ".")}
-	if state == runstore.Paused || len(e.Applied) > 0 {
+	// A script that has failed by itself would only do so again.
+	if state == runstore.Paused || len(e.Applied) > 0 && (run.program != nil || e.Step != "") {
 		advice = append(advice, ResumeHint(run.ID))
 		e = *fault.Offer(&e, fault.ResumeRun, run.ID)
 	}
 	switch {
 	case state != runstore.Failed || len(e.Applied) == 0:
+	case run.program == nil:
+		advice = append(advice, RewriteHint)
 	case run.Key != "":
 		advice = append(advice, "Another key starts a new run, which does repeat them")
 	case run.Again:

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/runs/arazzo"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
@@ -18,7 +21,9 @@ import (
 // storedRun is a run with its contents read. Any process that shares the store can open it.
 type storedRun struct {
 	runstore.Run
+	// It has a workflow's program, or a script's code.
 	program *arazzo.Program
+	code    string
 	inputs  *doc.Object
 	outcome *arazzo.Outcome // nil until it has succeeded
 	// regardless lets its steps' first calls past other callers' unknown writes.
@@ -43,15 +48,47 @@ func (r *Runner) openRun(ctx context.Context, id string) (*storedRun, error) {
 		return err
 	})
 	if err == nil {
-		err = json.Unmarshal([]byte(contents.Program), &s.program)
-	}
-	if err == nil {
-		err = r.unseal(ctx, id, "inputs", contents.Inputs, &s.inputs)
+		err = r.readContents(ctx, s, contents)
 	}
 	if err == nil && contents.Outcome != nil {
 		err = r.unseal(ctx, id, "outputs", contents.Outcome, &s.outcome)
 	}
 	return s, err
+}
+
+// scriptInputs are encrypted together, since a model puts in a script's text what it would put in arguments.
+type scriptInputs struct {
+	Code  string      `json:"code"`
+	Input *doc.Object `json:"input"`
+}
+
+// scriptProgram stands for a script's text. It is a JSON string, which an earlier release cannot take for a workflow.
+func (s *storedRun) scriptProgram() string { return strconv.Quote(journal.Hash(s.code)) }
+
+func (r *Runner) contentsOf(ctx context.Context, s *storedRun) (runstore.Contents, error) {
+	if s.program == nil {
+		inputs, err := r.seal(ctx, s.ID, "inputs", scriptInputs{s.code, s.inputs})
+		return runstore.Contents{Program: s.scriptProgram(), Inputs: inputs}, err
+	}
+	program, err := json.Marshal(s.program)
+	if err != nil {
+		return runstore.Contents{}, err
+	}
+	inputs, err := r.seal(ctx, s.ID, "inputs", s.inputs)
+	return runstore.Contents{Program: string(program), Inputs: inputs}, err
+}
+
+func (r *Runner) readContents(ctx context.Context, s *storedRun, contents runstore.Contents) error {
+	if strings.HasPrefix(contents.Program, `"`) {
+		var both scriptInputs
+		err := r.unseal(ctx, s.ID, "inputs", contents.Inputs, &both)
+		s.code, s.inputs = both.Code, both.Input
+		return err
+	}
+	if err := json.Unmarshal([]byte(contents.Program), &s.program); err != nil {
+		return err
+	}
+	return r.unseal(ctx, s.ID, "inputs", contents.Inputs, &s.inputs)
 }
 
 // seal encrypts a part of a run. Inputs and replies are passwords and tokens as often as not.
@@ -86,7 +123,9 @@ func (s *storedRun) opener(open func(string) (*os.File, error)) func(string) (*o
 	}
 	return func(path string) (*os.File, error) {
 		definition, _ := doc.From(s.program) // it is plain data
-		if !api.NamesFile(s.inputs, path) && !api.NamesFile(definition, path) {
+		if !api.NamesFile(s.inputs, path) && s.program == nil {
+			return nil, errors.New("a script may send only a file that its input names")
+		} else if !api.NamesFile(s.inputs, path) && !api.NamesFile(definition, path) {
 			return nil, errors.New("a step may send only a file that the workflow or its inputs name")
 		}
 		return open(path)

@@ -33,13 +33,17 @@ workflows:
 
 // handOver starts a run that waits for workers, and returns its id and where its answer will come.
 func handOver(t *testing.T, r *rig.Rig) (string, chan api.Answer) {
+	return handOverCall(t, r, api.Request{Tool: "flow.pay"})
+}
+
+func handOverCall(t *testing.T, r *rig.Rig, req api.Request) (string, chan api.Answer) {
 	ids, answer := make(chan string, 1), make(chan api.Answer, 1)
 	s := r.Service(r.Project, nil)
 	s.Runs.Wake = func(_ context.Context, id string) error {
 		ids <- id
 		return nil
 	}
-	go func() { answer <- s.Exec(t.Context(), api.Caller{}, api.Request{Tool: "flow.pay"}) }()
+	go func() { answer <- s.Exec(t.Context(), api.Caller{}, req) }()
 	return <-ids, answer
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/errand/errand/internal/api"
@@ -38,7 +39,8 @@ type worker struct {
 	pass *pass
 }
 
-// Advance makes at most one step of a run that was handed over. After an error it is to be called again.
+// Advance makes at most one step of a run that was handed over, or a few seconds of a script's.
+// After an error it is to be called again.
 func (r *Runner) Advance(ctx context.Context, id string, observer api.Observer) (progress Progress, err error) {
 	w := r.suspended.take(id)
 	w.handover, w.lock, w.woke = runstore.Handover{RunID: id}, nil, ""
@@ -146,8 +148,8 @@ func (w *worker) stop(ctx context.Context, outcome *arazzo.Outcome, halted *faul
 		why = outcome.Failure
 	}
 	h.Stops, h.DueBy, h.Told, h.ToldData = h.Stops+1, 0, "", nil
-	if why != nil && why.Data != nil {
-		h.ToldData, err = w.seal(ctx, h.RunID, "error", why.Data)
+	if why != nil && (why.Data != nil || w.run.program == nil) {
+		h.ToldData, err = w.seal(ctx, h.RunID, "error", w.run.privatePart(why))
 		if err != nil {
 			return err
 		}
@@ -157,13 +159,16 @@ func (w *worker) stop(ctx context.Context, outcome *arazzo.Outcome, halted *faul
 			return h.Save(tx)
 		}
 		bare := *told
-		bare.Data = nil
+		if bare.Data = nil; w.run.program == nil {
+			bare.Source, bare.Log, bare.Earlier = "", nil, nil
+		}
 		text, err := json.Marshal(bare)
 		h.Told = string(text)
+		doubt := slices.IndexFunc(steps, (*runstore.Step).InDoubt)
 		if halted != nil && told.Category == fault.ApprovalRequired {
 			h.Awaits, h.Again = told.ApprovalID, w.options.Again // nothing was sent
-		} else if n := len(steps); halted != nil && n > 0 && steps[n-1].InDoubt() && steps[n-1].CallID != w.woke {
-			h.Awaits = steps[n-1].CallID
+		} else if halted != nil && doubt >= 0 && steps[doubt].CallID != w.woke {
+			h.Awaits = steps[doubt].CallID
 		}
 		return errors.Join(err, h.Save(tx))
 	}

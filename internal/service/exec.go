@@ -8,6 +8,7 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/batch"
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
@@ -18,7 +19,7 @@ import (
 	"github.com/errand/errand/internal/store"
 )
 
-// kind is how one kind of tool is called. [runs.Runner] is the kind for workflows.
+// kind is how one kind of tool is called. [runs.Runner] is the kind for workflows and scripts.
 type kind interface {
 	Exec(context.Context, *engine.Call) api.Answer
 	Demo(context.Context, *engine.Call) (tool.Demo, error)
@@ -72,12 +73,29 @@ func (s *Service) lookUp(
 	if req.BatchID != "" {
 		parent = batch.Parent{BatchID: req.BatchID, Line: req.Line}
 	}
+	if req.Code != "" {
+		req.Tool, parent = catalog.GivenScript, givenScript{parent, req.Code}
+	}
 	c, err := s.engine.LookUp(ctx, caller, req, paging.TakeCursor(parent, req.Args))
 	c.Origin, c.Direct = origin, true
-	if err == nil && c.Entry.Workflow != nil {
+	if err == nil && c.Entry.IsRun() {
 		return s.Runs, c, nil
 	}
 	return operation{s.engine}, c, err
+}
+
+// givenScript is the engine.Parent of a call that brings its own tool.
+type givenScript struct {
+	engine.Parent
+	text string
+}
+
+func (g givenScript) Find(ctx context.Context, c *catalog.Catalog, id string) (*catalog.Entry, error) {
+	code, err := tool.ScriptText([]byte(g.text))
+	if err != nil {
+		return nil, fault.From(err, fault.Validation)
+	}
+	return c.Script(ctx, id, code)
 }
 
 // Exec implements Backend.
@@ -94,7 +112,7 @@ func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.Request) 
 func (s *Service) exec(
 	ctx context.Context, caller api.Caller, req api.Request, origin engine.Origin,
 ) (answer api.Answer) {
-	ctx, ended := caller.Observe(ctx, req.Tool)
+	ctx, ended := caller.Observe(ctx, cmp.Or(req.Tool, catalog.GivenScript))
 	if k, c, err := s.lookUp(ctx, caller, req, origin); err != nil {
 		answer.Err = c.Fail(err)
 		c.RecordUnsent(ctx, answer.Err)

@@ -2,11 +2,14 @@ package service
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/longresult"
+	"github.com/errand/errand/internal/runs/runstore"
 )
 
 // Offered names a tool, as a model with this toolset asks for it.
@@ -37,40 +40,46 @@ func CheckOffered() Op[OfferedRecord, ID] {
 			return ID{}, err
 		}
 		v.caller.Model, v.caller.Tenant = true, v.scope.Tenant
-		id, err := v.toolOf(ctx, q.ID)
+		run, id, err := v.toolOf(ctx, q.ID)
+		offered := func() bool {
+			if run != nil && id == catalog.GivenScript { // it is theirs if it has their limit
+				return len(q.Only) == 0 || slices.Equal(run.Only, q.Only)
+			}
+			return toolset.Set{Only: q.Only}.Offers(id)
+		}
 		missing := fault.Hinted(fault.New(fault.NotFound, "there is no write or approval %q here", toolset.Clip(q.ID, 100)),
 			"give a call_id, a run_id or an approval_id that you were given")
-		return ID{q.ID}, hidden(err, func() bool { return toolset.Set{Only: q.Only}.Offers(id) }, missing)
+		return ID{q.ID}, hidden(err, offered, missing)
 	})
 }
 
-// toolOf returns the tool that a record's caller named, which for a step is its run's.
-func (v view) toolOf(ctx context.Context, id string) (string, error) {
+// toolOf returns the tool that a record's caller named, which for a step is its run's, and any such run.
+func (v view) toolOf(ctx context.Context, id string) (*runstore.Run, string, error) {
 	var tool, run string
 	switch {
 	case strings.HasPrefix(id, "run_"):
 		r, err := ShowRun().run(ctx, v, ID{id})
 		if err != nil {
-			return "", err
+			return nil, "", err
 		}
-		return r.Tool, nil
+		return r.Run, r.Tool, nil
 	case strings.HasPrefix(id, "apr_"):
 		a, err := ShowApproval().run(ctx, v, ID{id})
 		if err != nil {
-			return "", err
+			return nil, "", err
 		}
 		tool, run = a.Tool, a.RunID
 	default:
 		c, err := ShowCall().run(ctx, v, ID{id})
 		if err != nil {
-			return "", err
+			return nil, "", err
 		}
 		tool, run = c.Tool, c.RunID
 	}
 	if run != "" {
 		return v.toolOf(ctx, run)
 	}
-	return tool, nil
+	return nil, tool, nil
 }
 
 // LongResult is data that is too long to hand a model at once.

@@ -49,6 +49,8 @@ func Info(ctx context.Context, c *catalog.Catalog, id string) (Description, erro
 	returns, err := c.Returns(ctx, e)
 	if e.Workflow != nil {
 		return workflowInfo{info{e, returns}}, err
+	} else if e.Script != "" {
+		return scriptInfo{info{e, returns}}, err
 	}
 	return info{e, returns}, err
 }

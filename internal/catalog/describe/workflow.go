@@ -57,7 +57,10 @@ type plan struct {
 
 // Plan describes a workflow's steps as they are written.
 func Plan(e *catalog.Entry) (Description, error) {
-	if e.Workflow == nil {
+	if e.Script != "" {
+		err := fault.New(fault.Validation, "%s is a script, whose calls are known only as it runs", e.Tool.ID)
+		return nil, fault.Hinted(err, "`errand exec %s --dry-run` makes its reads and lists its writes", e.Tool.ID)
+	} else if e.Workflow == nil {
 		err := fault.New(fault.Validation, "%s is one call, not a workflow", e.Tool.ID)
 		return nil, fault.Hinted(err, "`errand exec %s --dry-run` shows its request", e.Tool.ID)
 	}

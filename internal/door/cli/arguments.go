@@ -27,6 +27,8 @@ type argumentFlags struct {
 	args, body              string
 	params, headers, inputs []string
 	set                     *pflag.FlagSet
+	// code is the script that standard input has given in place of a tool.
+	code string
 }
 
 func (f *argumentFlags) register(flags *pflag.FlagSet) {
@@ -55,16 +57,20 @@ func (a *app) arguments(ctx context.Context, id string, f *argumentFlags) (_ str
 	if id == "" {
 		var envelope struct {
 			Tool string      `json:"tool"`
+			Code string      `json:"code"`
 			Args *doc.Object `json:"args"`
 		}
-		if err := doc.Decode(args, &envelope, "the input"); err != nil || envelope.Tool == "" {
+		if err := doc.Decode(args, &envelope, "the input"); err != nil || (envelope.Tool == "") == (envelope.Code == "") {
 			e := fault.New(fault.Validation, "no tool was named")
+			if envelope.Code != "" && err == nil {
+				e.Message = "the input has both a tool and a script's code"
+			}
 			if err != nil {
 				e.Message += ", and " + err.Error()
 			}
 			return "", nil, fault.Hinted(e, `give its id, as in "errand exec <id>", or send {"tool":…,"args":…} on standard input`)
 		}
-		if id, args = envelope.Tool, envelope.Args; args == nil {
+		if id, f.code, args = envelope.Tool, envelope.Code, envelope.Args; args == nil {
 			args = &doc.Object{}
 		}
 	}

@@ -87,7 +87,8 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.initCommand(), a.getCommand(), a.searchCommand(), a.bootstrapCommand(), a.addCommand(), a.removeCommand(),
 		a.listCommand(), a.infoCommand(), a.discoverCommand(), a.planCommand(), a.toolsCommand(),
-		a.execCommand(), a.resumeCommand(), a.callsCommand(), a.runsCommand(), a.auditCommand(), a.limitsCommand(),
+		a.execCommand(), a.scriptCommand(), a.resumeCommand(), a.callsCommand(), a.runsCommand(),
+		a.auditCommand(), a.limitsCommand(),
 		a.authCommand(), a.policyCommand(), a.approvalsCommand(), a.eventsCommand(), a.mcpCommand(), a.uiCommand(),
 		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.tokenCommand(),
 		a.doctorCommand(), a.demoCommand(), a.completionCommand(),

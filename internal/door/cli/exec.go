@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/text/screen"
 )
 
@@ -29,7 +30,7 @@ func (a *app) execCommand() *cobra.Command {
 		Use:   "exec [id]",
 		Short: "Call an enabled tool",
 		Long: `Call an enabled tool. The arguments are one JSON object, {"params":{…},"body":…,"headers":{…}},
-given by flags or on standard input. With no id, standard input is {"tool":…,"args":…}.`,
+given by flags or on standard input. With no id, standard input is {"tool":…,"args":…}, or has a script's "code".`,
 		Example: `  errand exec github.issues.list_for_repo --param owner=acme --param repo=web --jq '.[].title'
   errand exec github.issues.create --input owner=acme --input repo=web --input title='It broke'
   echo '{"body":{"amount":500}}' | errand exec shop.orders.create --key order-1042
@@ -120,6 +121,14 @@ func (a *app) exec(ctx context.Context, f *execFlags) error {
 	if err != nil {
 		return err
 	}
+	req.Code = f.arguments.code
+	return a.send(ctx, backend, caller, req, f)
+}
+
+// send makes a call, or rehearses it, as the flags say.
+func (a *app) send(
+	ctx context.Context, backend service.Backend, caller api.Caller, req api.Request, f *execFlags,
+) error {
 	switch {
 	case f.dryRun:
 		preview, err := backend.DryRun(ctx, caller, req)

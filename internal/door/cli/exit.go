@@ -46,6 +46,9 @@ func (a *app) report(e *fault.Error) error {
 		return writeJSON(a.stderr, e)
 	}
 	var text strings.Builder
+	for _, line := range e.Log {
+		fmt.Fprintf(&text, "log: %s\n", screen.Line(line))
+	}
 	if len(e.Problems) > 1 && e.Category == fault.Validation && e.Step == "" { // other messages say whose faults they are
 		text.WriteString("error: the arguments are not valid\n")
 		for _, p := range e.Problems {
@@ -53,6 +56,9 @@ func (a *app) report(e *fault.Error) error {
 		}
 	} else {
 		fmt.Fprintf(&text, "error: %s\n", screen.Printable(e.Message))
+	}
+	if e.Source != "" {
+		fmt.Fprintf(&text, "line %d: %s\n", e.Line, screen.Line(e.Source))
 	}
 	if len(e.Data) > 0 {
 		fmt.Fprintf(&text, "reply: %s\n", screen.Clip(screen.Line(string(e.Data)), 400))

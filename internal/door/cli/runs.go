@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) runsCommand() *cobra.Command {
-	cmd := group("runs", "Show the runs of workflows, and resume or cancel one", a.runsListCommand(), a.runsShowCommand(),
+	cmd := group("runs", "Show the runs of workflows and scripts, and resume or cancel one", a.runsListCommand(), a.runsShowCommand(),
 		a.runsResumeCommand(), a.runsCancelCommand())
 	cmd.Example = "  errand runs list --state paused"
 	return cmd
@@ -41,7 +41,7 @@ func (a *app) runsListCommand() *cobra.Command {
 				_, err := fmt.Fprintln(a.stdout, "No such runs.")
 				return err
 			}
-			t := a.table("STARTED", "RUN", "WORKFLOW", "STATE", "NOTE")
+			t := a.table("STARTED", "RUN", "TOOL", "STATE", "NOTE")
 			for _, r := range all.Runs {
 				t.Row(r.StartedAt, r.ID, r.Tool, r.State, screen.Clip(r.Error, 80))
 			}
@@ -51,7 +51,7 @@ func (a *app) runsListCommand() *cobra.Command {
 	s.register(cmd)
 	cmd.Flags().StringVar((*string)(&filter.State), "state", "",
 		"only this `state`: running, interrupted, paused, succeeded, failed or cancelled")
-	cmd.Flags().StringVar(&filter.Tool, "tool", "", "only this workflow's `id`")
+	cmd.Flags().StringVar(&filter.Tool, "tool", "", "only this workflow's or script's `id`")
 	cmd.Flags().VarP(&n, "limit", "n", "how many; 0 is all, which is the default under --json")
 	return cmd
 }

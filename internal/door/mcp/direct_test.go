@@ -111,12 +111,12 @@ func TestDirectAnnotationsFollowTheEffect(t *testing.T) {
 
 func TestDirectListFollowsTheProject(t *testing.T) {
 	everyWay(t, `{}`, mcp.Options{Direct: true}, func(t *testing.T, r *rig.Rig, c *client) {
-		rig.Equal(t, "11", len(c.tools()))
+		rig.Equal(t, "12", len(c.tools()))
 		tools := catalogOf(t, r)
 		_, err := tools.Disable(t.Context(), []string{"shop.orders.*"})
 		check(t, err)
 		<-c.changed
-		rig.Equal(t, "5", len(c.tools()))
+		rig.Equal(t, "6", len(c.tools()))
 		if _, err := c.try(t.Context(), "shop_orders_list", `{}`); err == nil {
 			t.Error("a tool that is not enabled was called")
 		}

@@ -41,7 +41,7 @@ func TestTheListIsSmallInEveryRevision(t *testing.T) {
 	web := serveHTTP(t, s)
 	for _, version := range []string{"2024-11-05", "2025-03-26", earlier, "2025-11-25", current} {
 		for _, c := range []*client{overPipes(t, s, version, nil), overHTTP(t, web, version)} {
-			if list, _ := json.Marshal(c.tools()); len(c.tools()) != 5 || len(list) > 8000 {
+			if list, _ := json.Marshal(c.tools()); len(c.tools()) != 6 || len(list) >= 6000 {
 				t.Errorf("%s: %d bytes: %s", version, len(list), list)
 			}
 		}

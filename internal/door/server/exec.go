@@ -38,6 +38,8 @@ type served struct {
 	// sending means that a write is on the wire, and waiting that the call is in a pause of unknown length.
 	sending, waiting bool
 	gone, draining   bool
+	// writes counts those on the wire, since a script's other calls begin and pause beside them.
+	writes int
 }
 
 // update ends a call that nobody should wait for here: the client sends it
@@ -46,7 +48,7 @@ func (c *served) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
-	if c.gone && !c.sending || c.draining && c.waiting {
+	if c.writes == 0 && (c.gone && !c.sending || c.draining && c.waiting) {
 		c.cancel(errLeft)
 	}
 }
@@ -110,7 +112,9 @@ func (c *served) prepare(asked client.Call, p access.Principal) error {
 	switch {
 	case err != nil:
 		return err
-	case (asked.Tool == "") == (asked.RunID+asked.Resume == ""), asked.RunID != "" && asked.Resume != "":
+	case asked.Code != "" && asked.Tool+asked.RunID+asked.Resume != "":
+		return fault.New(fault.Validation, "a request with code names no tool, and nothing to resume")
+	case (asked.Tool == "" && asked.Code == "") == (asked.RunID+asked.Resume == ""), asked.RunID != "" && asked.Resume != "":
 		return fault.New(fault.Validation, "the request names no tool, or both a tool and a run or something else to resume")
 	case asked.Reply != "" && asked.Reply != client.AsFile && asked.Reply != client.AsRaw:
 		return fault.New(fault.Validation, "reply must be file or raw, not %q", asked.Reply)
@@ -126,8 +130,16 @@ func (c *served) prepare(asked client.Call, p access.Principal) error {
 
 // Attempt implements api.Observer.
 func (c *served) Attempt(ctx context.Context, row *audit.Attempt, write bool) func() {
-	c.update(func() { c.sending, c.waiting = write, false })
-	return c.watch.Attempt(ctx, row, write)
+	if !write {
+		c.update(func() { c.sending, c.waiting = false, false })
+		return c.watch.Attempt(ctx, row, write)
+	}
+	c.update(func() { c.sending, c.waiting, c.writes = true, false, c.writes+1 })
+	ended := c.watch.Attempt(ctx, row, write)
+	return func() {
+		ended()
+		c.update(func() { c.sending, c.writes = true, c.writes-1 }) // its outcome is yet to be recorded
+	}
 }
 
 func (c *served) outputToScratch() error {

@@ -963,7 +963,9 @@ components:
       type: object
       additionalProperties: false
       properties:
-        tool: {type: string, description: An enabled tool or workflow.}
+        tool: {type: string, description: "An enabled tool, workflow or saved script."}
+        code: {type: string, maxLength: 262144, description: "In place of tool, a script: the body of an async JavaScript function. args is then its input."}
+        only: {type: array, items: {type: string}, description: Ids or globs of the only tools that code may call.}
         resume: {type: string, description: "In place of tool, the id of a write, an approval or a run to go on with. tenant must be its own. Acknowledge the result only if a frame asks for that."}
         run_id: {type: string, description: "In place of tool, a run to resume. args may then hold the outputs that a paused step asks for."}
         args: {type: object, description: "params, body and headers, as `errand exec` takes them."}
@@ -1003,6 +1005,7 @@ components:
         outcome: {const: succeeded}
         run_id: {type: string}
         failed_steps: {type: array, items: {type: string}, description: "The steps that failed, and that the run went on from."}
+        log: {type: array, items: {type: string}, description: What a script has logged.}
         replayed: {type: boolean}
         pages: {type: integer}
         more: {type: boolean, description: data is one page of a list that goes on.}
@@ -1031,6 +1034,12 @@ components:
         status_code: {type: integer}
         retry_after_ms: {type: integer}
         data: {}
+        run_id: {type: string}
+        step: {type: string, description: Where a run stopped.}
+        applied_steps: {type: array, items: {type: string}, description: The steps whose writes have taken effect.}
+        script_line: {type: integer, description: Where a script stopped.}
+        source: {type: string, description: That line's text.}
+        log: {type: array, items: {type: string}, description: What the script had logged.}
         problems: {type: array, items: {type: object, properties: {path: {type: string}, message: {type: string}}}}
         missing_files: {type: array, items: {type: string}, description: Files that the arguments name and that were not uploaded.}
         stop_batch: {type: object, description: Why no further line of this batch may be sent.}
@@ -1047,7 +1056,7 @@ components:
         stop_batch: {$ref: "#/components/schemas/Error"}
     Preview:
       type: object
-      properties: {method: {type: string}, url: {type: string}, headers: {type: object}, body: {}, warnings: {type: array, items: {type: string}}}
+      properties: {method: {type: string}, url: {type: string}, headers: {type: object}, body: {}, steps: {type: array, items: {type: object}, description: "A workflow's steps, or a script's writes."}, data: {description: What a script returns.}, log: {type: array, items: {type: string}}, warnings: {type: array, items: {type: string}}}
     Explanation:
       type: object
       properties: {tool: {type: string}, method: {type: string}, url: {type: string}, credential: {type: string}, rules: {type: array}, retried: {type: boolean}, why: {type: string}, execution_policy: {type: object}}

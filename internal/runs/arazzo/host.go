@@ -63,6 +63,8 @@ type Outcome struct {
 	FailedSteps []string `json:"failed_steps,omitempty"`
 	// Warnings are those of its calls, each after its step.
 	Warnings []string `json:"warnings,omitempty"`
+	// Log is a script's, whose end is stored in this form too.
+	Log []string `json:"log,omitempty"`
 }
 
 // Lacking is the error of a run whose step succeeded without a reply to take its outputs from.

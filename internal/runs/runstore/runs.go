@@ -58,6 +58,8 @@ type Run struct {
 	Confined    bool   `json:"-"`
 	Model       bool   `json:"-"`
 	Files       string `json:"-"`
+	// Only has the ids or globs that a script's calls are limited to, if they are.
+	Only journal.IDs `json:"-"`
 	// Again means that it was begun, or gone on with, under --again.
 	Again             bool `json:"-"`
 	wrote, passed     bool
@@ -66,17 +68,18 @@ type Run struct {
 }
 
 // Contents are the large parts of a run. Inputs and Outcome are encrypted.
+// A script's Program is only a digest: its text is among the Inputs.
 type Contents struct {
 	Program         string
 	Inputs, Outcome []byte
 }
 
-const columns = `meaning, likeness,
+const columns = `meaning, likeness, only_tools,
 	id, same, project, tenant, tool, mode, intent, batch, distinct_from, provider_key, no_validate, confined, model,
 	files, state, live, wrote, passed, again, error, hint, started_at, updated_at, requested_by, cancelled_by, seq`
 
 func (r *Run) fields() []any {
-	return []any{&r.meaning, &r.likeness,
+	return []any{&r.meaning, &r.likeness, &r.Only,
 		&r.ID, &r.Same, &r.Project, &r.Tenant, &r.Tool, &r.Mode, &r.Key, &r.Batch, &r.DistinctFrom, &r.ProviderKey,
 		&r.NoValidate, &r.Confined, &r.Model, &r.Files, &r.State, &r.Pending, &r.wrote, &r.passed, &r.Again, &r.Error,
 		&r.Hint, &r.StartedAt, &r.UpdatedAt, &r.RequestedBy, &r.CancelledBy, &r.seq}
@@ -164,7 +167,7 @@ func (r *Run) Stop(tx *store.Tx, state State, outcome []byte, why *fault.Error) 
 	}
 	if why != nil && why.StatusCode != 0 && why.Outcome == fault.Failed {
 		bare := *why
-		bare.Data = nil // a step's reply is stored only encrypted
+		bare.Data, bare.Source, bare.Log = nil, "", nil // these are stored only encrypted
 		if failure, err = json.Marshal(bare); err != nil {
 			return err
 		}

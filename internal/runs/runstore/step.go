@@ -25,13 +25,17 @@ type Step struct {
 	ApprovalID string     `json:"approval_id,omitempty"`
 	StartedAt  store.Time `json:"started_at"`
 	FinishedAt store.Time `json:"finished_at,omitzero"`
+	// A script's step has a Digest of its call, and came After these events, which followed the step before it.
+	Digest string `json:"-"`
+	After  Events `json:"-"`
 }
 
-const stepColumns = `run_id, n, step, tool, method, state, is_write, call_id, tries, attempts, status, settled_by, error, approval_id, started_at, finished_at`
+const stepColumns = `run_id, n, step, tool, method, state, is_write, call_id, tries, attempts, status, settled_by, error, approval_id, started_at, finished_at,
+	digest, after_events`
 
 func (s *Step) fields() []any {
 	return []any{&s.RunID, &s.N, &s.Step, &s.Tool, &s.Method, &s.State, &s.Write, &s.CallID, &s.Tries, &s.Attempts, &s.Status,
-		&s.SettledBy, &s.Error, &s.ApprovalID, &s.StartedAt, &s.FinishedAt}
+		&s.SettledBy, &s.Error, &s.ApprovalID, &s.StartedAt, &s.FinishedAt, &s.Digest, &s.After}
 }
 
 // InDoubt reports whether the step is a write that may have been sent and has no answer.
@@ -69,7 +73,7 @@ func (s *Step) Load(tx *store.Tx) (reply []byte, err error) {
 func (s *Step) Begin(tx *store.Tx) error {
 	if s.State, s.Error, s.ApprovalID, s.FinishedAt = Running, "", "", 0; s.StartedAt == 0 {
 		s.StartedAt = store.Now()
-		return errors.Join(tx.Exec(`INSERT INTO run_steps (`+stepColumns+`) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`, s.fields()...),
+		return errors.Join(tx.Exec(`INSERT INTO run_steps (`+stepColumns+`) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`, s.fields()...),
 			tx.Exec(`UPDATE runs SET updated_at = ? WHERE id = ?`, s.StartedAt, s.RunID))
 	}
 	return s.Save(tx, nil)
@@ -105,6 +109,12 @@ func (s *Step) Amend(tx *store.Tx, reply []byte) error {
 
 // reopen lets the last call of a failed run be made anew, unless it is a write that took effect.
 func reopen(tx *store.Tx, id string) error {
+	steps, err := Steps(tx, id)
+	if err != nil {
+		return err
+	} else if len(steps) > 0 && steps[0].Digest != "" {
+		return reopenScript(tx, steps)
+	}
 	return tx.Exec(`UPDATE run_steps SET reply = NULL WHERE run_id = ? AND n = (SELECT max(n) FROM run_steps WHERE run_id = ?)
 		AND NOT (is_write AND state = ?)`, id, id, Succeeded)
 }

@@ -24,8 +24,8 @@ var layers = []string{
 	"batch follow paging polling runs runs/temporal",
 	"engine/...",
 	"api audit auth/... catalog/... fakeapi importer/... journal kept policy/... project/... request/... " +
-		"engine/throttle longresult runs/arazzo runs/runstore store/retention tokens",
-	"events store text/... fault keypair publicnet wait retry",
+		"engine/throttle longresult runs/arazzo runs/runstore runs/script store/retention tokens",
+	"events store text/... fault keypair publicnet self wait retry",
 }
 
 // rules forbid some imports that do point down.
@@ -33,6 +33,7 @@ var rules = []struct{ imported, by, except, why string }{
 	{"engine/...", "door/...", "", "a door calls the service"},
 	{"runs/...", "engine/...", "", "the engine does not know what a run is"},
 	{"go.temporal.io/...", "...", "runs/temporal", "only runs/temporal knows Temporal"},
+	{"modernc.org/quickjs/...", "...", "runs/script", "JavaScript runs only in that package's child process"},
 	{"github.com/spf13/cobra/...", "...", "door/cli door/server door/server/access testing/...", "it is for commands"},
 }
 

@@ -5,14 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/errand/errand/internal/self"
 )
 
 // A child is this executable, started with childFlag and childVariable. It reads
@@ -89,7 +89,7 @@ func (f *Filter) runInChild(ctx context.Context, inputs []json.RawMessage) ([]js
 
 // startChild leaves stdin open until Wait, so that the child can tell when its parent is gone.
 func startChild(ctx context.Context, stdout, stderr io.Writer) (*exec.Cmd, io.Writer, error) {
-	path, err := executable()
+	path, err := self.Executable()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -108,20 +108,6 @@ func startChild(ctx context.Context, stdout, stderr io.Writer) (*exec.Cmd, io.Wr
 		return nil, nil, err
 	}
 	return cmd, stdin, nil
-}
-
-func executable() (string, error) {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, s := range info.Settings {
-			if s.Key == "-buildmode" && s.Value != "exe" && s.Value != "pie" {
-				return "", fmt.Errorf("a program built with -buildmode=%s cannot start itself", s.Value)
-			}
-		}
-	}
-	if runtime.GOOS == "linux" {
-		return "/proc/self/exe", nil // still this version after an upgrade has replaced the file
-	}
-	return os.Executable()
 }
 
 // writeJob ignores errors: a child that stops reading has ended, and Wait says why.

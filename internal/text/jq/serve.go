@@ -8,12 +8,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"syscall"
 	"time"
+
+	"github.com/errand/errand/internal/self"
 )
 
 // A child is taken over while this package is initialised, and never reaches
@@ -32,11 +31,7 @@ func serveIfChild() bool {
 
 // serve is the whole life of a child, and returns its exit code.
 func serve() int {
-	// A signal to the whole process group is the parent's to act on.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	if runtime.GOOS == "linux" { // if the machine runs out of memory, lose this process and not its parent
-		_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
-	}
+	self.BecomeChild()
 	debug.SetMaxStack(stackLimit)
 	outputs, err := runJob(bufio.NewReader(os.Stdin))
 	out, code := bufio.NewWriterSize(os.Stdout, 64<<10), exitOutputs

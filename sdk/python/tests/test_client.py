@@ -29,6 +29,16 @@ def test_text_of_any_size_arrives_as_given(shop, errand):
     assert result.data == json.loads(shop.requests[0][1]) == {"item": item}
 
 
+def test_a_script_gives_what_it_returns(shop, errand):
+    code = f'log(input.n);\nawait call("{CREATE}", {{amount: input.n}});\nreturn input.n + input.more'
+    given = {"n": 12345678901234567890, "more": 10**19}
+    assert errand.dry_run_script(code, given).steps[0]["request"]["body"] == {"amount": given["n"]}
+    result = errand.script(code, given, key="k")
+    assert (result.data, result.log, len(shop.requests)) == (22345678901234567890, ["12345678901234567890"], 1)
+    with fails(category="validation", script_line=3, applied_steps=[f"{CREATE}#1 (line 2)"]):
+        errand.script(code, {"n": 10**19, "more": 1})
+
+
 def test_numbers_keep_their_digits(shop, errand):
     shop.replies = [reply := '{"id":12345678901234567890,"rate":0.12345678901234567890,"price":1.10,"far":1e999}']
     result = errand.exec(CREATE, {"body": {"amount": Decimal("19.90")}})

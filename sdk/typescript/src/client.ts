@@ -2,7 +2,7 @@ import { type Command, run } from "./command.js";
 import { unsent } from "./error.js";
 import { stringify } from "./json.js";
 import { type Definition, Toolset, type ToolsetOptions } from "./toolset.js";
-import type { Args, Cancellable, Check, ClientOptions, ExecOptions, Preview, Result, ResumeOptions, Token, TokenOptions, Tool, ToolInfo } from "./types.js";
+import type { Args, Cancellable, Check, ClientOptions, ExecOptions, Preview, Result, ResumeOptions, ScriptOptions, Token, TokenOptions, Tool, ToolInfo } from "./types.js";
 
 /** A client of one project. Each method runs the command once, and rejects with an `ErrandError`. */
 export class Errand {
@@ -14,8 +14,20 @@ export class Errand {
 
   /** Calls an enabled tool. The command does all retrying: do not wrap this in a loop of your own. */
   async exec<Data = unknown>(tool: string, args: Args = {}, options: ExecOptions = {}): Promise<Result<Data>> {
-    const { value, text } = await run(this.#options, { ...execCommand(tool, args, options), sends: !options.demo }, options);
+    const { value, text } = await run(this.#options, { ...execCommand({ tool }, args, options), sends: !options.demo }, options);
     return Object.defineProperty(value, "text", { value: text }) as Result<Data>;
+  }
+
+  /** Runs the body of an async JavaScript function, which has `input`, `log` and `call`. `data` is what it returns. */
+  async script<Data = unknown>(code: string, input: object = {}, options: ScriptOptions = {}): Promise<Result<Data>> {
+    const command = { ...execCommand({ code }, input, options), sends: !options.demo };
+    const { value, text } = await run(this.#options, command, options);
+    return Object.defineProperty(value, "text", { value: text }) as Result<Data>;
+  }
+
+  /** Makes a script's reads, and returns its writes as `steps`, up to the first whose result it needs. */
+  async dryRunScript(code: string, input: object = {}, options: ScriptOptions = {}): Promise<Preview> {
+    return (await run(this.#options, execCommand({ code }, input, options, true), options)).value as Preview;
   }
 
   /** Goes on from the kept request of a write, an approval or a run. It never applies a write twice. */
@@ -33,7 +45,7 @@ export class Errand {
 
   /** Checks a call, rules included, and returns the request that it would send. */
   async dryRun(tool: string, args: Args = {}, options: ExecOptions = {}): Promise<Preview> {
-    return (await run(this.#options, execCommand(tool, args, options, true), options)).value as Preview;
+    return (await run(this.#options, execCommand({ tool }, args, options, true), options)).value as Preview;
   }
 
   /** Finds imported tools by intent, best first. `enabled` leaves out those that cannot be called. */
@@ -74,7 +86,7 @@ function limit<Name extends "tenant" | "only">(options: TokenOptions, name: Name
   return options[name];
 }
 
-function execCommand(tool: string, args: Args, o: ExecOptions, dryRun = false): Command {
+function execCommand(what: { tool: string } | { code: string }, args: object, o: ExecOptions, dryRun = false): Command {
   return {
     words: ["exec"],
     flags: {
@@ -83,6 +95,6 @@ function execCommand(tool: string, args: Args, o: ExecOptions, dryRun = false): 
       poll: o.poll, include: o.include,
       demo: o.demo, "no-validate": o.noValidate, "distinct-from": o.distinctFrom,
     },
-    input: stringify({ tool, args }),
+    input: stringify({ ...what, args }),
   };
 }

@@ -18,10 +18,14 @@ export class ErrandError extends Error {
   declare readonly retry_after_ms?: number;
   declare readonly policy_id?: string;
   declare readonly approval_id?: string;
-  /** For a workflow: its run, the step where it stopped, and the steps whose writes took effect. */
+  /** For a workflow or a script: its run, the step where it stopped, and the steps whose writes took effect. */
   declare readonly run_id?: string;
   declare readonly step?: string;
   declare readonly applied_steps?: string[];
+  /** For a script: the line where it stopped, that line's text, and what it had logged. */
+  declare readonly script_line?: number;
+  declare readonly source?: string;
+  declare readonly log?: string[];
   /** The provider's last reply. */
   declare readonly data?: unknown;
   /** Every fault in the arguments. */

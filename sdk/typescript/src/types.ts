@@ -57,6 +57,8 @@ export interface CallOptions extends Cancellable {
 /** With no `tenant`, the call goes on for its own. */
 export type ResumeOptions = Pick<ExecOptions, "tenant" | "wait" | "jq" | "output" | "signal" | "onRetry" | "onWait">;
 
+export type ScriptOptions = CallOptions & Pick<ExecOptions, "tenant" | "again" | "distinctFrom" | "jq" | "demo">;
+
 /** What a look at the provider has shown of a write. */
 export interface Check {
   call_id: string;
@@ -105,10 +107,12 @@ export interface Result<Data = unknown> {
   status_code?: number;
   request: { method: string; url: string };
   call_id?: string;
-  /** Set for a workflow, whose `data` is its outputs. */
+  /** Set for a script, and for a workflow, whose `data` is its outputs. */
   run_id?: string;
   /** The steps that failed, and that the run went on from. */
   failed_steps?: string[];
+  /** What a script has logged. */
+  log?: string[];
   attempts: number;
   outcome: "succeeded";
   pages?: number;
@@ -142,6 +146,11 @@ export interface Preview {
   headers: Record<string, string>;
   body: unknown;
   warnings?: string[];
+  /** A workflow's steps, or a script's writes. */
+  steps?: { step: string; tool?: string; request?: Preview; error?: Failure }[];
+  /** What a script returns, if its dry run gets that far, and what it logs. */
+  data?: unknown;
+  log?: string[];
 }
 
 export interface Tool {
@@ -207,6 +216,9 @@ export interface Failure {
   run_id?: string;
   step?: string;
   applied_steps?: string[];
+  script_line?: number;
+  source?: string;
+  log?: string[];
   data?: unknown;
   problems?: Problem[];
 }

@@ -21,6 +21,16 @@ test("text of any size arrives as it was given", async (t) => {
   assert.equal(getEventListeners(signal, "abort").length, 0);
 });
 
+test("a script gives what it returns", async (t) => {
+  const { errand, requests } = await openShop(t);
+  const code = `log(input.n);\nawait call("${create}", {amount: input.n});\nreturn input.n + input.more`;
+  const given = { n: 12345678901234567890n, more: 10n ** 19n };
+  assert.deepEqual((await errand.dryRunScript(code, given)).steps[0].request.body, { amount: given.n });
+  const result = await errand.script(code, given, { key: "k" });
+  assert.deepEqual([result.data, result.log, requests.length], [22345678901234567890n, ["12345678901234567890"], 1]);
+  await assert.rejects(errand.script(code, { n: 10n ** 19n, more: 1 }), { script_line: 3, applied_steps: [`${create}#1 (line 2)`] });
+});
+
 test("numbers keep their digits", async (t) => {
   const reply = '{"id":-9007199254740993,"safe":9007199254740991,"rate":0.12345678901234567890,"s":"\\\\","t":"\\"9007199254740993"}';
   const { errand, requests } = await openShop(t, reply);

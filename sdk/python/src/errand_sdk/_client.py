@@ -13,6 +13,7 @@ from ._types import (
     Preview,
     Result,
     ResumeOptions,
+    ScriptOptions,
     Token,
     TokenOptions,
     Tool,
@@ -26,11 +27,20 @@ Args = Mapping[str, Any] | None
 
 def _exec(tool: str, args: Args, options: ExecOptions, *, dry_run: bool = False) -> Command:
     check_options(options, ExecOptions)
+    return _call({"tool": tool}, args, options, dry_run)
+
+
+def _script(code: str, input: Args, options: ScriptOptions, *, dry_run: bool = False) -> Command:
+    check_options(options, ScriptOptions)
+    return _call({"code": code}, input, options, dry_run)
+
+
+def _call(what: Mapping[str, str], args: Args, options: Mapping[str, Any], dry_run: bool) -> Command:
     flags = {name: value for name, value in options.items() if name not in ("cancel", "on_retry", "on_wait")}
     return Command(
         ["exec"],
         {"args": "-", "events": True, "dry_run": dry_run, **flags},
-        input=dumps({"tool": tool, "args": {} if args is None else args}),
+        input=dumps({**what, "args": {} if args is None else args}),
         sends=not (dry_run or options.get("demo")),
     )
 
@@ -78,6 +88,14 @@ class Errand(_Client):
         """Call an enabled tool. The command does all retrying: do not wrap this in a loop of your own."""
         return _result(run_sync(self._settings, _exec(tool, args, options), options))
 
+    def script(self, code: str, input: Args = None, **options: Unpack[ScriptOptions]) -> Result:
+        """Run the body of an async JavaScript function, which has input, log and call. data is what it returns."""
+        return _result(run_sync(self._settings, _script(code, input, options), options))
+
+    def dry_run_script(self, code: str, input: Args = None, **options: Unpack[ScriptOptions]) -> Preview:
+        """Make a script's reads, and return its writes as steps, up to the first whose result it needs."""
+        return Preview._of(run_sync(self._settings, _script(code, input, options, dry_run=True), options).value)
+
     def resume(self, id: str, **options: Unpack[ResumeOptions]) -> Result:
         """Go on from the kept request of a write, an approval or a run. It never applies a write twice."""
         return _result(run_sync(self._settings, _resume(id, options), cast(CallOptions, options)))
@@ -117,6 +135,15 @@ class AsyncErrand(_Client):
     async def exec(self, tool: str, args: Args = None, **options: Unpack[ExecOptions]) -> Result:
         """Call an enabled tool. The command does all retrying: do not wrap this in a loop of your own."""
         return _result(await run_async(self._settings, _exec(tool, args, options), options))
+
+    async def script(self, code: str, input: Args = None, **options: Unpack[ScriptOptions]) -> Result:
+        """Run the body of an async JavaScript function, which has input, log and call. data is what it returns."""
+        return _result(await run_async(self._settings, _script(code, input, options), options))
+
+    async def dry_run_script(self, code: str, input: Args = None, **options: Unpack[ScriptOptions]) -> Preview:
+        """Make a script's reads, and return its writes as steps, up to the first whose result it needs."""
+        command = _script(code, input, options, dry_run=True)
+        return Preview._of((await run_async(self._settings, command, options)).value)
 
     async def resume(self, id: str, **options: Unpack[ResumeOptions]) -> Result:
         """Go on from the kept request of a write, an approval or a run. It never applies a write twice."""

@@ -26,9 +26,12 @@ class ErrandError(Exception):
         self.retry_after_ms: int | None = failure.get("retry_after_ms")
         self.policy_id: str | None = failure.get("policy_id")
         self.approval_id: str | None = failure.get("approval_id")
-        self.run_id: str | None = failure.get("run_id")  # of a workflow
+        self.run_id: str | None = failure.get("run_id")  # of a workflow or a script
         self.step: str | None = failure.get("step")  # where its run stopped
         self.applied_steps: list[str] = failure.get("applied_steps", [])  # whose writes took effect
+        self.script_line: int | None = failure.get("script_line")  # where a script stopped
+        self.source: str | None = failure.get("source")  # that line's text
+        self.log: list[str] = failure.get("log", [])  # what the script had logged
         self.data: Any = failure.get("data")  # the provider's last reply
         self.problems = [Problem._of(p) for p in failure.get("problems", [])]
 

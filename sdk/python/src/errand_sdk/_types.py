@@ -61,7 +61,7 @@ class Result(Record):
     status_code: int | None = None
     call_id: str | None = None
     pages: int | None = None
-    run_id: str | None = None  # set for a workflow, whose data is its outputs
+    run_id: str | None = None  # set for a script, and for a workflow, whose data is its outputs
     replayed: bool = False  # an earlier call's result; nothing was sent
     settled_by: Literal["confirm", "user"] | None = None
     saved_to: str | None = None  # the file that holds the body, in place of data
@@ -75,6 +75,7 @@ class Result(Record):
     polls: int | None = None  # how many looks poll took
     location: str | None = None  # the reply's Location header
     headers: dict[str, str] | None = None  # under include: by lower-case name, with no cookies
+    log: list[str] = field(default_factory=list)  # what a script has logged
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,9 @@ class Preview(Record):
     headers: dict[str, str]
     body: Any
     warnings: list[str] = field(default_factory=list)
+    steps: list[dict[str, Any]] = field(default_factory=list)  # a workflow's steps, or a script's writes
+    data: Any = None  # what a script returns, if its dry run gets that far
+    log: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -192,6 +196,16 @@ class ExecOptions(CallOptions, total=False):
     output: Path | None  # a file to write the reply's body to
     demo: bool  # answer from the description's examples, and send nothing
     no_validate: bool  # send arguments that the description's schema refuses
+
+
+class ScriptOptions(CallOptions, total=False):
+    """Each is as in ExecOptions."""
+
+    tenant: str | None
+    again: bool
+    distinct_from: str | Sequence[str] | None
+    jq: str | None
+    demo: bool
 
 
 class ToolsetOptions(TypedDict, total=False):
