@@ -96,7 +96,7 @@ type Request struct {
 	// Code stands in place of Tool, to run a script. Args are its input.
 	Code string `json:"code,omitempty"`
 	// Only, if set, has ids or globs of the only tools that Code may call.
-	Only []string `json:"only,omitempty"`
+	Only tool.Only `json:"only,omitempty"`
 	// Resume stands in place of Tool, to go on with the call, the approval or the run that has this id.
 	Resume string `json:"resume,omitempty"`
 	// RunID stands in place of Tool, to resume a run.

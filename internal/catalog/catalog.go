@@ -175,7 +175,7 @@ func (c *Catalog) search(ctx context.Context, id string) (*found, error) {
 	if pin != nil && pin.Method == WorkflowMethod {
 		return c.pinnedWorkflow(ctx, id, pin)
 	}
-	if pin != nil && pin.Method == ScriptMethod || owns(scriptFolder, id) {
+	if pin != nil && pin.Method == ScriptMethod || IsScript(id) {
 		if f, err := c.savedScript(id, pin); f != nil || err != nil {
 			return f, err
 		}

@@ -9,7 +9,9 @@ import (
 
 // Returns outlines a tool's data, as [sample.Outline] does. It is empty if the description does not say.
 func (c *Catalog) Returns(ctx context.Context, e *Entry) (string, error) {
-	if e.Workflow != nil {
+	if e.Script != "" { // only running it would tell
+		return "", nil
+	} else if e.Workflow != nil {
 		outputs := &doc.Object{}
 		for _, o := range e.Workflow.Workflows[e.Workflow.Entry].Outputs {
 			outputs.Set(o.Name, true)

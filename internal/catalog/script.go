@@ -25,6 +25,9 @@ const (
 	scriptLibrary = "js"
 )
 
+// IsScript reports whether an id is that of a script, saved or not.
+func IsScript(id string) bool { return id == GivenScript || strings.HasPrefix(id, scriptFolder+".") }
+
 // savedScripts returns the name of each saved script's file, by its id.
 func (c *Catalog) savedScripts() map[string]string {
 	files := map[string]string{}
@@ -176,5 +179,5 @@ func (c *Catalog) Script(ctx context.Context, id, code string) (*Entry, error) {
 	if id == GivenScript {
 		return e, nil
 	}
-	return e, c.checkStillEnabled(ctx, id)
+	return e, cmp.Or(c.checkWithin(ctx, e.Tool), c.checkStillEnabled(ctx, id))
 }

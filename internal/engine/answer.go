@@ -119,7 +119,7 @@ func (c *Call) Present(ctx context.Context, r *Reply, result *api.Result) error 
 // a glob may have given it to a reply of another form, so a failure costs only a warning.
 func (c *Call) filterForModel(ctx context.Context, result *api.Result) {
 	text := c.Entry.Tool.Filter
-	if text == "" || !c.Caller.Model || !c.Direct || c.Request.JQ != "" {
+	if text == "" || !c.Caller.Model || !c.Direct && !c.Scripted || c.Request.JQ != "" {
 		return
 	}
 	var outputs []json.RawMessage

@@ -18,6 +18,8 @@ import (
 type Origin struct {
 	// Direct means that a caller asked for this very call, which is no page, step or confirming read.
 	Direct bool
+	// Scripted means that a caller's script asked for it, and so gets its data as that caller would.
+	Scripted bool
 	// RunID is the run that it is a step of.
 	RunID string
 

@@ -13,7 +13,7 @@ import (
 // findSite moves a tenant's call to the base_url of their connection. The journal, the limits and every later read
 // go by Endpoint, and so follow.
 func (c *Call) findSite(ctx context.Context) {
-	if c.Request.Tenant == "" || c.Entry.Workflow != nil {
+	if c.Request.Tenant == "" || c.Entry.IsRun() {
 		return
 	}
 	c.site, c.noSite = c.Credentials.Site(ctx, c.Entry.Integration, c.Entry.Mode, c.Request.Tenant)

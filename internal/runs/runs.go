@@ -6,9 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog"
@@ -61,8 +58,7 @@ func (r *Runner) Exec(ctx context.Context, own *engine.Call) api.Answer {
 // Resume goes on with the run that req names. Its Args are outputs for a step that lacks them.
 func (r *Runner) Resume(ctx context.Context, caller api.Caller, req api.Request) api.Answer {
 	run, err := r.openRun(ctx, req.RunID)
-	if err == nil && (run.Project != r.Project || run.Tenant != req.Tenant ||
-		!r.Catalog.Within(caller.Only).Reaches(ctx, run.Tool)) {
+	if err == nil && (run.Project != r.Project || run.Tenant != req.Tenant || !r.Reaches(ctx, caller, &run.Run)) {
 		err = runstore.NotFound(req.RunID)
 	}
 	if err != nil {
@@ -82,6 +78,16 @@ func (r *Runner) Resume(ctx context.Context, caller api.Caller, req api.Request)
 		return c.Refuse(err)
 	}
 	return c.finish(ctx, req.Args)
+}
+
+// Reaches reports whether a run is within a caller's limit on tools. A script is if it had no wider limit itself.
+func (r *Runner) Reaches(ctx context.Context, caller api.Caller, run *runstore.Run) bool {
+	if !caller.Only.Limits() {
+		return true
+	} else if catalog.IsScript(run.Tool) && !caller.Only.Covers(run.TokenOnly) {
+		return false
+	}
+	return run.Tool == catalog.GivenScript || r.Catalog.Within(caller.Only).Reaches(ctx, run.Tool)
 }
 
 // resumed is the engine.Parent of a run's own call when the run goes on, with the definition that it began with.
@@ -130,8 +136,8 @@ func (*Runner) Validate(c *engine.Call) (err error) {
 	switch {
 	case !c.Entry.IsRun():
 		return fault.New(fault.NotFound, "%s is no longer a workflow", id)
-	case slices.ContainsFunc(c.Request.Only, func(glob string) bool { return !isGlob(glob) }):
-		return fault.New(fault.Validation, "only takes ids and globs, such as github.issues.*")
+	case c.Request.Only.Check() != nil:
+		return c.Request.Only.Check()
 	case c.Request.Paginate:
 		return fault.New(fault.Validation, "%s has no pages to follow", what)
 	case c.Request.Poll:
@@ -162,12 +168,10 @@ func (*Runner) Validate(c *engine.Call) (err error) {
 	// An approval given in the sandbox must not count in production.
 	c.Endpoint, c.Target = c.Entry.Mode, api.Target{Method: c.Entry.Tool.Method, URL: c.Entry.Tool.ID}
 	if c.Entry.Script != "" { // and another text of a script, or another limit on it, is another call
-		c.Endpoint += " " + journal.Hash(append([]string{c.Entry.Tool.Digest}, c.Request.Only...)...)
+		c.Endpoint += " " + scriptDigest(c.Entry.Script, c.Request.Only, c.Caller.Only)
 	}
 	return c.CheckOptions()
 }
-
-func isGlob(text string) bool { return text != "" && !strings.ContainsFunc(text, unicode.IsSpace) }
 
 func inputsOf(c *engine.Call) *doc.Object { return c.Args.Args().Obj("body") }
 
@@ -227,8 +231,11 @@ func newRun(c *engine.Call) *storedRun {
 	run := &storedRun{program: c.Entry.Workflow, code: c.Entry.Script, inputs: inputsOf(c), Run: runstore.Run{
 		ID: store.NewID("run"), Project: c.Project, Tenant: req.Tenant, Tool: c.Entry.Tool.ID, Mode: c.Entry.Mode,
 		Key: req.Key, ProviderKey: cmp.Or(req.Key, engine.RandomKey()), NoValidate: req.NoValidate, Confined: c.Caller.Confined,
-		RequestedBy: c.Caller.Who(), Model: c.Caller.Model, Only: req.Only,
+		RequestedBy: c.Caller.Who(), Model: c.Caller.Model,
 	}}
+	if run.program == nil {
+		run.Only, run.TokenOnly = req.Only, c.Caller.Only
+	}
 	if c.Caller.Files != nil {
 		run.Files = c.Caller.Files.Folder()
 	}

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,13 +41,13 @@ func (r *Runner) newScriptStep(run *storedRun, call script.Call) *scriptStep {
 }
 
 func (s *scriptStep) complete(caller *api.Caller, req *api.Request) {
-	caller.Model, req.JQ, req.Paginate = s.run.Model, s.call.JQ, s.call.Paginate
-	s.files = caller.Files
+	caller.Model, caller.Only, s.files = s.run.Model, s.run.TokenOnly, caller.Files
+	req.JQ, req.Paginate = s.call.JQ, s.call.Paginate
 }
 
 // Find returns an enabled tool.
 func (s *scriptStep) Find(ctx context.Context, c *catalog.Catalog, id string) (*catalog.Entry, error) {
-	if !(toolset.Set{Only: s.run.Only}).Offers(id) {
+	if !s.run.Only.Has(id) {
 		return nil, toolset.NotOffered(id)
 	}
 	e, err := c.Lookup(ctx, id)
@@ -133,8 +134,8 @@ func (r *Runner) dataOf(ctx context.Context, write *journal.Call) json.RawMessag
 	return nil
 }
 
-// reply has the call's data as its Outputs, since a filter need not give the same twice.
-// A filtered write also has its whole Body, for a rewritten script that repeats it.
+// reply has the call's data after any filter, which need not give the same twice. A filtered
+// write has that as its Outputs, and keeps its whole Body for a rewritten script that repeats it.
 func (s *scriptStep) reply(ctx context.Context, c *engine.Call, r *engine.Reply) (kept arazzo.Reply, err error) {
 	answer := s.list
 	if answer == nil {
@@ -162,7 +163,7 @@ func (s *scriptStep) reply(ctx context.Context, c *engine.Call, r *engine.Reply)
 	if kept.Warnings = result.Warnings; result.More {
 		kept.Warnings = append(kept.Warnings, "its list goes on; {paginate: true} gives all of it")
 	}
-	if c.Request.JQ == "" {
+	if kept.Body == nil || bytes.Equal(kept.Body, result.Data) || result.SavedTo != "" {
 		kept.Body = result.Data
 	} else {
 		kept.Outputs = result.Data

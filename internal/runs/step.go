@@ -119,7 +119,7 @@ func (s *step) lookUp(ctx context.Context, caller api.Caller, req api.Request) (
 	caller.Name = cmp.Or(s.run.RequestedBy, caller.Name)
 	s.kind.complete(&caller, &req)
 	c, err := s.runner.LookUp(ctx, caller, req, s.kind)
-	c.RunID = s.run.ID
+	c.RunID, c.Scripted = s.run.ID, s.run.program == nil
 	return c, cmp.Or(err, bad)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
@@ -63,7 +64,13 @@ type scriptInputs struct {
 }
 
 // scriptProgram stands for a script's text. It is a JSON string, which an earlier release cannot take for a workflow.
-func (s *storedRun) scriptProgram() string { return strconv.Quote(journal.Hash(s.code)) }
+func (s *storedRun) scriptProgram() string {
+	return strconv.Quote(scriptDigest(s.code, s.Only, s.TokenOnly))
+}
+
+func scriptDigest(code string, only, tokenOnly tool.Only) string {
+	return journal.Hash(code, only.String(), tokenOnly.String())
+}
 
 func (r *Runner) contentsOf(ctx context.Context, s *storedRun) (runstore.Contents, error) {
 	if s.program == nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/runs/runstore"
@@ -36,12 +37,14 @@ func ListRuns() Op[RunQuery, Runs] {
 		only, err := v.Catalog.Limit(ctx)
 		if err != nil {
 			return out, err
+		} else if only.Limits() {
+			only = append(only, catalog.GivenScript)
 		}
 		out.Runs, err = list(v, q.Limit, func(limit int) ([]*runstore.Run, error) {
 			return runstore.List(ctx, v.DB, runstore.Filter{Project: v.scope.Project, Tenant: v.scope.Tenant, Tool: q.Tool,
 				State: q.State, Only: only}, limit)
 		})
-		out.Runs = reachable(ctx, v, out.Runs, func(r *runstore.Run) string { return r.Tool })
+		out.Runs = slices.DeleteFunc(out.Runs, func(r *runstore.Run) bool { return !v.Runs.Reaches(ctx, v.caller, r) })
 		return out, err
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
@@ -26,9 +27,11 @@ func reachable[T any](ctx context.Context, v view, rows []T, toolOf func(T) stri
 }
 
 // seesRun judges the steps as they were made, which the workflow may no longer have.
+// A limited script has made none beyond its limit, whatever it asked for.
 func (v view) seesRun(ctx context.Context, t *runstore.Timeline) bool {
 	beyond := func(s *runstore.Step) bool { return !v.Catalog.Reaches(ctx, s.Tool) }
-	return v.sees(ctx, t.Project, t.Tenant, t.Tool) && !slices.ContainsFunc(t.Steps, beyond)
+	return v.seesTenant(t.Project, t.Tenant) && v.Runs.Reaches(ctx, v.caller, t.Run) &&
+		(t.TokenOnly.Limits() || !slices.ContainsFunc(t.Steps, beyond))
 }
 
 // toolsWithin returns a test of a listed tool's id, and of an integration's name. Both are nil with no limit.
@@ -52,6 +55,13 @@ func (v view) toolsWithin(ctx context.Context) (hasTool, hasProvider func(string
 func (v view) mayAcknowledge(ctx context.Context, book journal.Book, id string) (bool, error) {
 	if !v.caller.Only.Limits() {
 		return true, nil
+	}
+	if _, isRun := book.(runstore.Book); isRun {
+		run, err := read(ctx, v, func(tx *store.Tx) (*runstore.Run, error) { return runstore.Get(tx, id) })
+		if err != nil && fault.From(err, fault.Internal).Category == fault.NotFound {
+			return false, nil
+		}
+		return err == nil && v.Runs.Reaches(ctx, v.caller, run), err
 	}
 	var tool string
 	found, err := read(ctx, v, func(tx *store.Tx) (bool, error) {

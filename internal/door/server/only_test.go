@@ -185,3 +185,28 @@ func TestMintedTokenIsNoWiderThanItsMaker(t *testing.T) {
 	check(t, err)
 	rig.Equal(t, "[401 401 401 401]", statuses())
 }
+
+func TestAScriptKeepsToItsTokensTools(t *testing.T) {
+	t.Setenv("ERRAND_VAULT_KEY", strings.Repeat("k", 32))
+	tm := newTeam(t, `{}`)
+	r, root, token := tm.replica(Options{}), tm.token("root", access.Admin, ""), tm.limited("narrow", "shop.orders.*")
+	runOf := regexp.MustCompile(`run_[0-9a-v]{24}`).FindString
+	const order = `await call('shop.orders.create', {item: 'tea'});`
+
+	_, text := r.do(t, token, "POST /v1/exec", `{"code":"`+order+`await call('shop.payments.create', {amount: 1})"}`)
+	rig.Says(t, text, "limited to shop.orders.*", "already in effect")
+	own := runOf(text)
+	_, text = r.do(t, root, "POST /v1/exec", `{"run_id":"`+own+`"}`)
+	rig.Says(t, text, "limited to shop.orders.*")
+
+	_, text = r.do(t, root, "POST /v1/exec", `{"code":"return 'private'"}`)
+	others := runOf(text)
+	for id, want := range map[string]int{own: http.StatusOK, others: http.StatusNotFound} {
+		status, _ := r.do(t, token, "GET /v1/runs/"+id, "")
+		_, list := r.do(t, token, "GET /v1/runs", "")
+		rig.Equal(t, fmt.Sprint(want, want == http.StatusOK), status, strings.Contains(list, id))
+	}
+	_, text = r.do(t, token, "POST /v1/exec", `{"run_id":"`+others+`"}`)
+	rig.Says(t, text, "there is no run")
+	rig.Equal(t, "1", len(tm.Shop.Requests()))
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/store"
@@ -58,8 +59,9 @@ type Run struct {
 	Confined    bool   `json:"-"`
 	Model       bool   `json:"-"`
 	Files       string `json:"-"`
-	// Only has the ids or globs that a script's calls are limited to, if they are.
-	Only journal.IDs `json:"-"`
+	// A script's calls are limited to Only, which came with it, and to its caller's TokenOnly, whoever drives it.
+	Only      tool.Only `json:"-"`
+	TokenOnly tool.Only `json:"-"`
 	// Again means that it was begun, or gone on with, under --again.
 	Again             bool `json:"-"`
 	wrote, passed     bool
@@ -74,12 +76,12 @@ type Contents struct {
 	Inputs, Outcome []byte
 }
 
-const columns = `meaning, likeness, only_tools,
+const columns = `meaning, likeness, only_tools, token_tools,
 	id, same, project, tenant, tool, mode, intent, batch, distinct_from, provider_key, no_validate, confined, model,
 	files, state, live, wrote, passed, again, error, hint, started_at, updated_at, requested_by, cancelled_by, seq`
 
 func (r *Run) fields() []any {
-	return []any{&r.meaning, &r.likeness, &r.Only,
+	return []any{&r.meaning, &r.likeness, &r.Only, &r.TokenOnly,
 		&r.ID, &r.Same, &r.Project, &r.Tenant, &r.Tool, &r.Mode, &r.Key, &r.Batch, &r.DistinctFrom, &r.ProviderKey,
 		&r.NoValidate, &r.Confined, &r.Model, &r.Files, &r.State, &r.Pending, &r.wrote, &r.passed, &r.Again, &r.Error,
 		&r.Hint, &r.StartedAt, &r.UpdatedAt, &r.RequestedBy, &r.CancelledBy, &r.seq}

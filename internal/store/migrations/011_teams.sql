@@ -76,8 +76,9 @@ CREATE INDEX connect_links_by_expiry ON connect_links (expires_at);
 -- A script's step has a digest of its call, and the replies and timers that the script was told of since the last.
 ALTER TABLE run_steps ADD COLUMN digest TEXT NOT NULL DEFAULT '';
 ALTER TABLE run_steps ADD COLUMN after_events TEXT NOT NULL DEFAULT '';
--- The ids or globs of the only tools that a script may call, if its caller has limited it.
+-- The ids or globs that a script's calls are limited to: by its request, and by its caller's token.
 ALTER TABLE runs ADD COLUMN only_tools TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN token_tools TEXT NOT NULL DEFAULT '';
 
 -- Results that any replica can give
 CREATE TABLE long_results (

@@ -355,6 +355,13 @@ func TestAModelsScript(t *testing.T) {
 		}
 		r.Saw(4, 3)
 	})
+	runScript(t, "gets a tool's data as the model would", `{}`, func(t *testing.T, r *rig.Rig) {
+		r.Set("shape", `{"shop.orders.create":{"pin":{"body.item":"jam"},"jq":".item"}}`)
+		const code = `return call("shop.orders.create", {amount: 1})`
+		a := newAgent(t, r, errand.ToolsetOptions{Mode: "search"})
+		rig.Equal(t, "jam", a.gets("", "errand_script", arguments(code, "")).Str("data"))
+		rig.Says(t, string(r.Succeeds(scriptOf(code)).Data), `"item":"jam"`)
+	})
 	runScript(t, "keeps to its toolset's tools, whoever resumes it", `{}`, func(t *testing.T, r *rig.Rig) {
 		a := newAgent(t, r, errand.ToolsetOptions{Mode: "direct", Only: []string{"shop.orders.*"}})
 		run := a.gets("not_found", "errand_script", arguments(buyScript, "")).Str("run_id")
