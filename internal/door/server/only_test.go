@@ -127,6 +127,14 @@ func TestLimitedTokenHasItsOwnTools(t *testing.T) {
 		}
 	}
 
+	// An address that a reply names is not followed to another tool.
+	sent := len(tm.Shop.Requests())
+	tm.Shop.Script(fakeapi.Step{Status: http.StatusAccepted, Header: map[string]string{"Location": "/orders/1"}})
+	_, polled := r.do(t, token, "POST /v1/exec", `{"tool":"shop.orders.create","poll":true,"args":{"body":{"item":"slow"}}}`)
+	if !strings.Contains(polled, "no such tool") || field(t, polled, "outcome") != "succeeded" || len(tm.Shop.Requests()) != sent+1 {
+		t.Errorf("polling gave %s", polled)
+	}
+
 	// Nor does a check read another tool for it.
 	tm.Shop.Script(fakeapi.Step{Drop: true})
 	_, lost := r.do(t, token, "POST /v1/exec", `{"tool":"shop.orders.create","args":{"body":{"item":"lost"}}}`)
