@@ -53,9 +53,9 @@ func TestSigningInWithGoogle(t *testing.T) {
 	asAda()
 
 	b.signIn(link, "bot")
-	b.isRefused("has the role agent")
+	b.isRefused("bot@example.com, with the role agent")
 	b.write("#token", s.token("narrow")+"\r")
-	b.see("[role=alert]", "arrow has the role agent")
+	b.see("[role=alert]", "narrow, with the role agent")
 	b.write("#token", s.token("ops", "--role", "approver")+"\r")
 	b.isAt(link)
 

@@ -54,7 +54,9 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 				return
 			}
 			if !rt.may(p) && access.WantsPage(r) {
-				s.access.ShowSignIn(w, r, http.StatusForbidden, fault.Hinted(forbidden(p), "sign in as someone who may"))
+				e := fault.New(fault.PolicyDenied, "you are signed in as %s, with the role %s, and may not open this page",
+					p.Name, p.Role)
+				s.access.ShowSignIn(w, r, http.StatusForbidden, fault.Hinted(e, "the console is for approvers and admins"))
 				return
 			} else if !rt.may(p) {
 				fail(w, refusal(forbidden(p)))
@@ -74,7 +76,7 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 	}
 }
 
-func forbidden(p access.Principal) *fault.Error {
+func forbidden(p access.Principal) error {
 	limits := ""
 	if p.Tenant != "" {
 		limits = fmt.Sprintf(" for the tenant %q", p.Tenant)
