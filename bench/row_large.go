@@ -37,6 +37,8 @@ paths:
         items: {type: array, items: {$ref: "#/components/schemas/Item"}},
         numbers: {type: array, items: {type: integer}}}}}}}
       responses: {"200": {description: Done}}
+  /table:
+    get: {operationId: table, responses: {"200": {description: Done}}}
   /exports:
     get: {operationId: list, responses: {"200": {description: Done}}}
     post: {operationId: export, responses: {"200": {description: Done}}}
@@ -73,6 +75,7 @@ func largeCalls() []largeCall {
 		sending("records of 55 bytes", "items", listOf(largeArguments, record)),
 		sending("numbers of 7 digits", "numbers", listOf(largeArguments, func(i int) string { return fmt.Sprint(1e6 + i) })),
 		{"a read's reply of 60 MB", "warehouse.list", `{}`, largeReply, 4},
+		{"a read's reply of 60 MB, as CSV", "warehouse.table", `{}`, largeReply, 4},
 		{"a write's reply of 60 MB", "warehouse.export", `{}`, largeReply, 4},
 	}
 }
@@ -85,12 +88,17 @@ func (c largeCall) peak(where string, mb float64) line {
 
 func newWarehouse() *httptest.Server {
 	export := `{"by":"` + proof + `","items":` + listOf(largeReply, record) + `}`
+	table := strings.Repeat(proof+",1042,an item\n", largeReply/len(proof+",1042,an item\n"))
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "application/json")
-		if r.URL.Path == "/exports" {
+		switch r.URL.Path {
+		case "/exports":
 			_, _ = io.WriteString(w, export)
-		} else {
+		case "/table":
+			w.Header().Set("Content-Type", "text/csv")
+			_, _ = io.WriteString(w, table)
+		default:
 			fmt.Fprintf(w, `{"by":%q}`, proof)
 		}
 	}))
@@ -120,9 +128,15 @@ func largeCallMemory(ctx context.Context, b *bench) (lines []line, err error) {
 		if err != nil {
 			return lines, err
 		}
+		if lines = append(lines, c.peak("of `exec`", mb)); c.size == largeReply {
+			if mb, err = peakOfMCP(ctx, p, c); err != nil {
+				return lines, err
+			}
+			lines = append(lines, c.peak("of `mcp serve`", mb))
+		}
 		p.Env = []string{"ERRAND_DATABASE_URL=" + pg.URL, "ERRAND_VAULT_KEY=" + strings.Repeat("k", 32)}
 		served, err := b.serveLarge(ctx, teamOf(p), c)
-		if lines = slices.Concat(lines, []line{c.peak("of `exec`", mb)}, served); err != nil {
+		if lines = append(lines, served...); err != nil {
 			return lines, err
 		}
 	}
@@ -143,6 +157,17 @@ func (b *bench) peakOfCommand(ctx context.Context, p *rig.Project, c largeCall) 
 		return 0, fmt.Errorf("%s: %w: %.1000s", c.work, errors.Join(err, unread), out)
 	}
 	return mb, nil
+}
+
+// peakOfMCP makes the call as a model, who gets a preview and a handle.
+func peakOfMCP(ctx context.Context, p *rig.Project, c largeCall) (float64, error) {
+	client, err := startMCP(p.Command(ctx, "mcp", "serve"))
+	if err != nil {
+		return 0, err
+	}
+	defer client.stop()
+	_, err = client.callTrial("errand_exec", fmt.Sprintf(`{"tool":%q,"key":"large"}`, c.tool), "res_")()
+	return client.peakMB(), err
 }
 
 // serveLarge makes the call through a new replica, while another token makes one small write after another.

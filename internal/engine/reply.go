@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,17 @@ type Reply struct {
 	Streamed bool
 	// SeeOther means that a 303 led to it.
 	SeeOther bool
+
+	// data is what Data gave for the body dataOf.
+	data, dataOf []byte
+}
+
+// Data is worked out once, since that reads all of a long body and may copy it.
+func (r *Reply) Data() json.RawMessage {
+	if len(r.Body) == 0 || len(r.Body) != len(r.dataOf) || &r.Body[0] != &r.dataOf[0] {
+		r.data, r.dataOf = r.Reply.Data(), r.Body
+	}
+	return r.data
 }
 
 // JSONReply returns a reply that errand has made itself.

@@ -29,17 +29,21 @@ func (s *Session) fits(text []byte) bool {
 	return len(text)/2 <= s.maxChars() && utf8.RuneCount(text) <= s.maxChars()
 }
 
+// fitsWith makes no copy of compact data that is too long by itself.
+func (s *Session) fitsWith(fields *doc.Object, name string, data json.RawMessage) bool {
+	return s.fits(data) && s.fits(with(fields, name, data))
+}
+
 // answer returns fields with the data under a name, or with a preview of data that is too long.
 func (s *Session) answer(ctx context.Context, fields *doc.Object, name string, data json.RawMessage) Reply {
 	if s.Mode == toolset.Bare {
 		return s.cutShort(fields, name, data)
 	}
-	if text := with(fields, name, data); s.fits(text) {
-		return Reply{Text: text}
+	if data = compact(data); s.fitsWith(fields, name, data) {
+		return Reply{Text: with(fields, name, data)}
 	}
-	shorten(fields)
-	if text := with(fields, name, data); s.fits(text) || len(data) == 0 {
-		return Reply{Text: text}
+	if shorten(fields); s.fitsWith(fields, name, data) || len(data) == 0 {
+		return Reply{Text: with(fields, name, data)}
 	}
 	fields.Set("truncated", true)
 	rest := "The rest could not be kept: make a read again with a jq filter, but do not repeat a write."
@@ -57,7 +61,7 @@ func (s *Session) answer(ctx context.Context, fields *doc.Object, name string, d
 		fields.Set("note", fields.Str("note")+caveat)
 	}
 	if string(preview) == "[]" { // not even the first item fits
-		preview = doc.Marshal(toolset.Clip(string(compact(data)), s.previewBytes()/2))
+		preview = doc.Marshal(toolset.Clip(string(data[:min(len(data), 4*s.previewBytes())]), s.previewBytes()/2))
 	}
 	return Reply{Text: with(fields, "preview", preview)}
 }
@@ -65,10 +69,10 @@ func (s *Session) answer(ctx context.Context, fields *doc.Object, name string, d
 // cutShort is answer for a model that has no errand_result. Only the data is cut, so that it learns the outcome.
 func (s *Session) cutShort(fields *doc.Object, name string, data json.RawMessage) Reply {
 	if s.MaxChars > 0 && len(data) > s.MaxChars {
-		if whole := []rune(string(compact(data))); len(whole) > s.MaxChars {
+		if start, total := characters(compact(data), 0, s.MaxChars); total > s.MaxChars {
 			fields.Set("truncated", true)
-			fields.Set("total_chars", number(len(whole)))
-			name, data = "preview", doc.Marshal(string(whole[:s.MaxChars]))
+			fields.Set("total_chars", number(total))
+			name, data = "preview", doc.Marshal(string(start))
 		}
 	}
 	return Reply{Text: with(fields, name, data)}
@@ -76,7 +80,7 @@ func (s *Session) cutShort(fields *doc.Object, name string, data json.RawMessage
 
 // keep returns the handle of a long result, or "" if it cannot be kept. That must not hide the call's outcome.
 func (s *Session) keep(ctx context.Context, data json.RawMessage, more bool) (handle string) {
-	long := service.LongResult{Tenant: s.Caller.Tenant, Data: string(data), More: more}
+	long := service.LongResult{Tenant: s.Caller.Tenant, Data: service.LongText(data), More: more}
 	kept, err := service.KeepResult().Ask(ctx, s.Backend, s.Caller, long)
 	if err != nil {
 		return ""

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
@@ -65,34 +66,24 @@ func (s *Session) result(ctx context.Context, c Call) (Reply, error) {
 	if long.More {
 		fields.Set("more", true)
 	}
-	if text := with(fields, "data", data); in.Offset == 0 && s.fits(text) {
-		return Reply{Text: text}, nil
+	if data = compact(data); in.Offset == 0 && s.fitsWith(fields, "data", data) {
+		return Reply{Text: with(fields, "data", data)}, nil
 	}
 	fields.Set("handle", in.Handle)
 	return Reply{Text: with(fields, "data", s.page(fields, data, in.Offset, s.pageBytes()))}, nil
 }
 
-// page returns about size bytes of data from an offset, and says in fields where
+// page returns about size bytes of compact data from an offset, and says in fields where
 // that stands. A list is paged by whole items, unless one is longer than a page;
 // anything else by the characters of its text.
 func (s *Session) page(fields *doc.Object, data json.RawMessage, offset, size int) (part json.RawMessage) {
-	data = compact(data)
-	var items []json.RawMessage
-	var unit string
-	var end, total int
-	tooLong := func(item json.RawMessage) bool { return len(item) > s.pageBytes() }
-	if data[0] == '[' && json.Unmarshal(data, &items) == nil && !slices.ContainsFunc(items, tooLong) {
-		unit, total, offset = "items", len(items), min(offset, len(items))
-		part, end = pageOfItems(items, offset, size)
-	} else {
-		text := string(data)
-		if data[0] == '"' {
-			_ = json.Unmarshal(data, &text) // it is valid JSON
-		}
-		characters := []rune(text)
-		unit, total, offset = "characters", len(characters), min(offset, len(characters))
-		part, end = pageOfText(characters, offset, size)
+	unit := "items"
+	part, end, total := s.pageOfItems(data, offset, size)
+	if part == nil {
+		unit = "characters"
+		part, end, total = pageOfText(data, offset, size)
 	}
+	offset = min(offset, total)
 	fields.Set("unit", unit)
 	if unit == "items" && fields.Get("more") == true { // "total" would be read as the length of the provider's list
 		fields.Set("in_this_page", number(total))
@@ -106,32 +97,71 @@ func (s *Session) page(fields *doc.Object, data json.RawMessage, offset, size in
 	return part
 }
 
-// pageOfItems gives no item at all if the first is longer than size, as it can be in a preview.
-func pageOfItems(items []json.RawMessage, offset, size int) (part []byte, end int) {
-	part = []byte{'['}
-	for end = offset; end < len(items) && len(part)+len(items[end]) <= size+1; end++ {
-		part = append(append(part, items[end]...), ',')
+// pageOfItems returns nil for data that cannot be paged so. It gives
+// no item at all if the first is longer than size, as it can be in a preview.
+func (s *Session) pageOfItems(data json.RawMessage, offset, size int) (part []byte, end, total int) {
+	if !bytes.HasPrefix(data, []byte{'['}) {
+		return nil, 0, 0
 	}
-	return append(bytes.TrimSuffix(part, []byte{','}), ']'), end
+	part, end = []byte{'['}, offset
+	for item := range doc.Parts(data) {
+		if len(item) > s.pageBytes() {
+			return nil, 0, 0
+		}
+		if total == end && len(part)+len(item) <= size+1 {
+			part, end = append(append(part, item...), ','), end+1
+		}
+		total++
+	}
+	return append(bytes.TrimSuffix(part, []byte{','}), ']'), end, total
 }
 
-func pageOfText(text []rune, offset, size int) (part []byte, end int) {
+func pageOfText(data []byte, offset, size int) (part []byte, end, total int) {
+	if bytes.HasPrefix(data, []byte{'"'}) {
+		data = doc.Unquote(data)
+	}
+	text, total := characters(data, offset, size)
 	// Escapes and wide characters make a text longer than its count.
-	for n := min(size, len(text)-offset); ; n = n * size / len(part) * 9 / 10 {
-		if part = doc.Marshal(string(text[offset : offset+n])); len(part) <= size {
-			return part, offset + n
+	for n := len(text); ; n = n * size / len(part) * 9 / 10 {
+		if part = doc.Marshal(string(text[:n])); len(part) <= size {
+			return part, offset + n, total
 		}
 	}
 }
 
-// keysOf names an object's members, or those of a list's first item, since a preview may end before most.
+// characters returns up to n of a text's characters from an offset, and how many it has in all.
+func characters(text []byte, offset, n int) (some []rune, total int) {
+	for ; len(text) > 0 && len(some) < n; total++ {
+		c, width := utf8.DecodeRune(text)
+		if text = text[width:]; total >= offset {
+			some = append(some, c)
+		}
+	}
+	for ; len(text) > 0; total++ { // RuneCount would copy a text that is not all ASCII
+		_, width := utf8.DecodeRune(text)
+		text = text[width:]
+	}
+	return some, total
+}
+
+// keysOf names a compact object's members, or those of a list's first item, since a preview may end before most.
 func keysOf(data json.RawMessage) (keys []any) {
-	values := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(bytes.TrimSpace(data), []byte{'['})))
-	var members map[string]json.RawMessage
-	if values.Decode(&members) != nil {
+	if bytes.HasPrefix(data, []byte{'['}) {
+		for first := range doc.Parts(data) {
+			data = first
+			break
+		}
+	}
+	if !bytes.HasPrefix(data, []byte{'{'}) {
 		return nil
 	}
-	for _, key := range slices.Sorted(maps.Keys(members))[:min(len(members), maxKeys)] {
+	names, isName := map[string]bool{}, false
+	for part := range doc.Parts(data) {
+		if isName = !isName; isName {
+			names[string(doc.Unquote(part))] = true
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(names))[:min(len(names), maxKeys)] {
 		keys = append(keys, toolset.Clip(key, 40))
 	}
 	return keys
@@ -139,11 +169,10 @@ func keysOf(data json.RawMessage) (keys []any) {
 
 // compact drops a provider's indentation, which would cost the model tokens.
 func compact(data json.RawMessage) json.RawMessage {
-	text, err := doc.AppendCompact(nil, data)
-	if err != nil {
-		return doc.Marshal(string(data))
+	if len(data) > 0 && !doc.Valid(data) {
+		return doc.Quote(data)
 	}
-	return text
+	return doc.Compact(data)
 }
 
 func number(n int) json.Number { return json.Number(strconv.Itoa(n)) }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/errand/errand/internal/text/doc"
 )
 
 // The next link is found among others, whatever their targets and quoted titles hold.
@@ -51,7 +53,7 @@ func FuzzParts(f *testing.F) {
 			return
 		}
 		same := func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
-		if got := slices.Collect(parts(text)); !slices.EqualFunc(got, want, same) {
+		if got := slices.Collect(doc.Parts(text)); !slices.EqualFunc(got, want, same) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})

@@ -104,10 +104,10 @@ func (p *pager) readMarks(ctx context.Context, page *page) error {
 func (p *pager) readItems(ctx context.Context, page *page) error {
 	list, err := p.findItems(ctx, page)
 	n := 0
-	for range parts(list) { // so that a long list is allocated once
+	for range doc.Parts(list) { // so that a long list is allocated once
 		n++
 	}
-	page.items = slices.AppendSeq(make([]json.RawMessage, 0, n), parts(list))
+	page.items = slices.AppendSeq(make([]json.RawMessage, 0, n), doc.Parts(list))
 	return err
 }
 

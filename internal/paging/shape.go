@@ -3,41 +3,16 @@ package paging
 import (
 	"bytes"
 	"encoding/json"
-	"iter"
 	"slices"
 	"strings"
+
+	"github.com/errand/errand/internal/text/doc"
 )
 
 // member is a field of a JSON object.
 type member struct {
 	name  string
 	value json.RawMessage
-}
-
-// parts yields the elements of a valid JSON array, or an object's names and values by turns. They are not copied or
-// decoded, since every read's reply is looked at and some are large.
-func parts(text json.RawMessage) iter.Seq[json.RawMessage] {
-	return func(yield func(json.RawMessage) bool) {
-		for i, start, depth := 1, 1, 0; i < len(text); i++ {
-			switch c := text[i]; {
-			case c == '"':
-				for i++; i < len(text) && text[i] != '"'; i++ {
-					if text[i] == '\\' {
-						i++
-					}
-				}
-			case c == '{' || c == '[':
-				depth++
-			case depth > 0 && (c == '}' || c == ']'):
-				depth--
-			case depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']'):
-				if part := bytes.TrimSpace(text[start:i]); len(part) > 0 && !yield(slices.Clip(part)) {
-					return
-				}
-				start = i + 1
-			}
-		}
-	}
 }
 
 func isArray(v json.RawMessage) bool  { return len(v) > 0 && v[0] == '[' }
@@ -48,7 +23,7 @@ func membersOf(v json.RawMessage) (members []member) {
 	if !isObject(v) {
 		return nil
 	}
-	for pair := range slices.Chunk(slices.Collect(parts(v)), 2) {
+	for pair := range slices.Chunk(slices.Collect(doc.Parts(v)), 2) {
 		members = append(members, member{textOf(pair[0]), pair[1]})
 	}
 	return members
@@ -172,7 +147,7 @@ func relations(m member) (links []member) {
 	if !isArray(m.value) || !among("links link", plain(m.name)) {
 		return nil
 	}
-	for link := range parts(m.value) {
+	for link := range doc.Parts(m.value) {
 		fields := membersOf(link)
 		rel, to := named("rel relation", fields), named("href url", fields)
 		if len(rel) > 0 && len(to) > 0 {

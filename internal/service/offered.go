@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/longresult"
 	"github.com/errand/errand/internal/runs/runstore"
+	"github.com/errand/errand/internal/text/doc"
 )
 
 // Offered names a tool, as a model with this toolset asks for it.
@@ -86,9 +88,29 @@ func (v view) toolOf(ctx context.Context, id string) (*runstore.Run, string, err
 type LongResult struct {
 	Tenant string `json:"tenant,omitempty"`
 	// Data is JSON text.
-	Data string `json:"data"`
+	Data LongText `json:"data"`
 	// More means that it is one page of a list that goes on.
 	More bool `json:"more,omitempty"`
+}
+
+// LongText is a string in JSON. In one process it is passed on with no copy.
+type LongText []byte
+
+// MarshalJSON implements json.Marshaler.
+func (t LongText) MarshalJSON() ([]byte, error) { return doc.Quote(t), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *LongText) UnmarshalText(text []byte) error {
+	*t = bytes.Clone(text)
+	return nil
+}
+
+// DecodeValue implements doc.Decoder.
+func (t *LongText) DecodeValue(v any, path string) error {
+	var text string
+	err := doc.Decode(v, &text, path)
+	*t = LongText(text)
+	return err
 }
 
 // KeepResult answers with a handle, which only this caller and tenant can read.
@@ -124,7 +146,7 @@ func ReadResult() Op[Handle, LongResult] {
 			return LongResult{}, fault.Hinted(e, "make a read again, with jq to keep it short. "+
 				"Do not repeat a write for its result: try errand_status with its call_id, or a read")
 		}
-		return LongResult{Data: string(r.Data), More: r.More}, nil
+		return LongResult{Data: LongText(r.Data), More: r.More}, nil
 	})
 }
 

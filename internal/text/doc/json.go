@@ -167,11 +167,7 @@ func readScalar(text []byte) (any, error) {
 		number := string(text)
 		return json.Number(number), CheckNumber(number)
 	}
-	if bytes.IndexByte(text, '\\') < 0 {
-		return string(text[1 : len(text)-1]), nil
-	}
-	plain, err := jsontext.AppendUnquote(make([]byte, 0, len(text)), text)
-	return string(plain), err
+	return string(Unquote(text)), nil
 }
 
 func (r *jsonReader) more() bool {

@@ -19,7 +19,7 @@ const (
 type thrift struct {
 	seed   maphash.Seed
 	values [4096]struct {
-		text  string
+		text  [shortValue]byte // no valid text has a zero, so those pad it
 		value any
 	}
 	shapes [256]*Object
@@ -66,12 +66,13 @@ func (t *thrift) scalar(text []byte) (any, error) {
 		return readScalar(text)
 	}
 	slot := &t.values[maphash.Bytes(t.seed, text)%uint64(len(t.values))]
-	if slot.text != string(text) {
+	var padded [shortValue]byte
+	if copy(padded[:], text); slot.text != padded {
 		v, err := readScalar(text)
 		if err != nil {
 			return nil, err
 		}
-		slot.text, slot.value = string(text), v
+		slot.text, slot.value = padded, v
 	}
 	return slot.value, nil
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -60,4 +61,69 @@ func UnmarshalAround(text []byte, name string, into any) (json.RawMessage, error
 		}
 	}
 	return nil, json.Unmarshal(text, into)
+}
+
+// Parts yields the elements of a valid JSON array, or an object's names and values by turns, where they are in text.
+func Parts(text json.RawMessage) iter.Seq[json.RawMessage] {
+	return func(yield func(json.RawMessage) bool) {
+		for i, start, depth := 1, 1, 0; i < len(text); i++ {
+			switch c := text[i]; {
+			case c == '"':
+				i = endOfString(text, i)
+			case c == '{' || c == '[':
+				depth++
+			case depth > 0 && (c == '}' || c == ']'):
+				depth--
+			case depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']'):
+				if part := bytes.TrimSpace(text[start:i]); len(part) > 0 && !yield(slices.Clip(part)) {
+					return
+				}
+				start = i + 1
+			}
+		}
+	}
+}
+
+// Compact returns valid JSON without its white space. That is text itself if it has none.
+func Compact(text []byte) []byte {
+	spaces := 0
+	for i := 0; i < len(text); i++ {
+		if text[i] == '"' {
+			i = endOfString(text, i)
+		} else if text[i] <= ' ' {
+			spaces++
+		}
+	}
+	if trimmed := bytes.TrimSpace(text); len(trimmed) == len(text)-spaces {
+		return trimmed
+	}
+	compact := bytes.NewBuffer(make([]byte, 0, len(text)-spaces))
+	_ = WriteAround(compact, nil, text, nil) // a buffer takes everything
+	return compact.Bytes()
+}
+
+// Quote returns text as a JSON string.
+func Quote(text []byte) []byte {
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, quotedSize(text)), text) // it replaces invalid UTF-8
+	return quoted
+}
+
+// Unquote returns the text of a valid JSON string, which is a part of it unless it has escapes.
+func Unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // it replaces invalid UTF-8
+	return text
+}
+
+// quotedSize counts the usual escapes, since a buffer that is a little short is copied whole.
+func quotedSize[T string | []byte](text T) int {
+	size := len(text) + len(`""`)
+	for i := 0; i < len(text) && len(text) >= piece; i++ {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
+			size++
+		}
+	}
+	return size
 }

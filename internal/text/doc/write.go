@@ -16,12 +16,12 @@ import (
 // Marshal returns v as compact JSON.
 func Marshal(v any) []byte { return writer{}.append(make([]byte, 0, sizeOf(v)), v, 0) }
 
-// sizeOf returns at least the length of v's compact JSON, but for its escapes.
+// sizeOf returns about the length of v's compact JSON.
 func sizeOf(v any) int {
 	size := 2
 	switch v := v.(type) {
 	case string:
-		return size + len(v)
+		return quotedSize(v)
 	case json.Number:
 		return len(v)
 	case []any:

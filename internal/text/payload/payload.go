@@ -65,7 +65,7 @@ func (r *Reply) Data() json.RawMessage {
 	if text := r.likelyJSON(); text != nil && doc.Valid(text) && !r.TooDeep() {
 		return text
 	}
-	return doc.Marshal(string(r.Body))
+	return doc.Quote(r.Body)
 }
 
 // TooDeep reports whether the body looks like JSON of more than doc.MaxReplyDepth levels.
