@@ -104,7 +104,10 @@ func (p *pager) checkNoWayOn(page *page) error {
 	}
 	for _, m := range page.around {
 		counted, isCount := strings.CutSuffix(plain(m.name), "count")
-		if n, _ := strconv.Atoi(textOf(m.value)); isCount && among(itemWords, counted) && n > len(page.items) {
+		if !isCount || !among(itemWords, counted) {
+			continue
+		}
+		if n, _ := strconv.Atoi(textOf(m.value)); n > len(page.items) {
 			return misread("the page has %d of the %d items that %q gives, and no way on", len(page.items), n, m.name)
 		}
 	}
