@@ -29,7 +29,7 @@ type Started struct {
 // Record starts a new batch, or checks the one to resume.
 func Record(ctx context.Context, db *store.DB, project, tenant, resume string) (s Started, err error) {
 	s.ID = cmp.Or(resume, store.NewID("batch"))
-	err = db.Durable(ctx, nil, func(tx *store.Tx) (err error) {
+	err = db.Durable(ctx, store.Key("batch", s.ID), func(tx *store.Tx) (err error) {
 		if resume == "" {
 			return insert(tx, s.ID, project, tenant)
 		}

@@ -43,6 +43,7 @@ func (c *Call) Admit(tx *store.Tx) (err error) {
 	if c.verdict.free() {
 		return nil
 	}
+	c.verdict.used = nil
 	c.verdict.refusal, err = c.take(tx)
 	if err == nil && c.verdict.refusal != nil {
 		return c.verdict.refusal.err
@@ -50,11 +51,38 @@ func (c *Call) Admit(tx *store.Tx) (err error) {
 	return err
 }
 
+// AdmitKeys are those of the call's counters and of its approval.
+func (c *Call) AdmitKeys() (keys store.Keys) {
+	for _, counter := range c.counters() {
+		keys = keys.With(quota.Key(counter))
+	}
+	if c.verdict.same != "" {
+		keys = keys.With(approval.Key(c.verdict.same))
+	}
+	return keys
+}
+
+func (c *Call) counters() (all []string) {
+	for _, f := range c.verdict.limits {
+		for _, share := range c.shares(f) {
+			all = append(all, share.Counter)
+		}
+	}
+	return all
+}
+
+func (c *Call) prefetchAdmit(tx *store.Tx) {
+	for _, counter := range c.counters() {
+		quota.Prefetch(tx, counter)
+	}
+}
+
 // take uses up the call's shares and its approval, or says why it cannot.
 func (c *Call) take(tx *store.Tx) (*refusal, error) {
 	asks, crowded := slices.Clone(c.verdict.asks), false
+	var checked []checkedShare
 	for _, f := range c.verdict.limits {
-		standing, err := c.takeShares(tx, f)
+		shares, standing, err := c.checkShares(tx, f)
 		switch {
 		case err != nil:
 			return nil, err
@@ -63,6 +91,10 @@ func (c *Call) take(tx *store.Tx) (*refusal, error) {
 		case standing.Over:
 			asks, crowded = append(asks, f.Rule), crowded || standing.Running
 		}
+		checked = append(checked, shares...)
+	}
+	if err := c.takeShares(tx, checked); err != nil {
+		return nil, err
 	}
 	if len(asks) == 0 {
 		return nil, nil
@@ -83,25 +115,50 @@ func (c *Call) take(tx *store.Tx) (*refusal, error) {
 	return &refusal{err: held(asks, a), rule: asks[0], asks: asks, crowded: crowded}, nil
 }
 
-// takeShares counts the call under one rule, and returns the fullest counter as it was before.
-func (c *Call) takeShares(tx *store.Tx, f policy.Finding) (fullest quota.Standing, err error) {
+func (c *Call) shares(f policy.Finding) (all []quota.Share) {
 	for _, name := range f.Counters {
-		// Hashed, since the name may hold an argument. A sandbox does not use up production's limit.
-		share := quota.Share{Counter: journal.Hash(c.Project, c.Entry.Mode, f.ID, name), Amount: f.Amount, Max: f.Limit.Max,
-			Window: f.Limit.Window}
-		share.Settled = !c.Writes() // the journal takes a killed read for a failure
+		all = append(all, quota.Share{
+			// Hashed, since the name may hold an argument. A sandbox does not use up production's limit.
+			Counter: journal.Hash(c.Project, c.Entry.Mode, f.ID, name),
+			Amount:  f.Amount, Max: f.Limit.Max, Window: f.Limit.Window,
+			Settled: !c.Writes(), // the journal takes a killed read for a failure
+		})
+	}
+	return all
+}
+
+type checkedShare struct {
+	quota.Share
+	standing quota.Standing
+}
+
+// checkShares looks at the counters of one rule, and also returns how the fullest stands.
+func (c *Call) checkShares(tx *store.Tx, f policy.Finding) (all []checkedShare, fullest quota.Standing, _ error) {
+	for _, share := range c.shares(f) {
 		standing, err := quota.Check(tx, share)
-		if err == nil {
-			err = quota.Take(tx, c.ID, share)
-		}
 		if err != nil {
-			return fullest, err
+			return nil, fullest, err
 		}
-		if fullest.Used == nil || standing.Used.Cmp(fullest.Used) > 0 {
+		if all = append(all, checkedShare{share, standing}); fullest.Used == nil || standing.Used.Cmp(fullest.Used) > 0 {
 			fullest = standing
 		}
 	}
-	return fullest, nil
+	return all, fullest, nil
+}
+
+// A transaction that prunes counters takes the key of each.
+const countersPruned = 90
+
+func (c *Call) takeShares(tx *store.Tx, checked []checkedShare) error {
+	for _, share := range checked {
+		if err := quota.Take(tx, c.ID, share.Share, share.standing); err != nil {
+			return err
+		}
+	}
+	if len(checked) == 0 {
+		return nil
+	}
+	return tx.Tidy("counters", func(tx *store.Tx) error { return quota.Prune(tx, countersPruned) })
 }
 
 func overLimit(f policy.Finding, s quota.Standing) *refusal {
@@ -124,5 +181,5 @@ func (c *Call) SettleShares(tx *store.Tx, outcome fault.Outcome) error {
 	if len(c.verdict.limits) == 0 {
 		return nil
 	}
-	return quota.Settle(tx, c.ID, outcome)
+	return quota.Settle(tx, c.ID, outcome, c.counters())
 }

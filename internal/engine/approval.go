@@ -32,11 +32,11 @@ func (c *Call) askPerson(ctx context.Context, r *refusal, show func(context.Cont
 		Message: reasons(r.asks), Request: shown, RequestedBy: c.Caller.Who(), RunID: c.RunID,
 	}
 	request, call := c.keptForApproval(ctx, fresh, preview)
-	err = c.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	err = c.DB.Write(ctx, approval.KeysToAsk(fresh, c.verdict.same), func(tx *store.Tx) (err error) {
 		if a, err = approval.Standing(tx, c.verdict.same); a != nil || err != nil {
 			return err
 		}
-		if a, err = fresh, prunePolicy(tx); err != nil {
+		if a, err = fresh, tx.Tidy("policy", prunePolicy); err != nil {
 			return err
 		}
 		if err := approval.Ask(tx, a, c.verdict.same, c.verdict.settings.Lifetime); err != nil {
@@ -86,7 +86,7 @@ func (c *Call) announce(ctx context.Context, a *approval.Approval) {
 		a.Webhook = "failed: " + err.Error()
 		c.Notify(api.Event{Type: "wait", Reason: "the approval's webhook " + a.Webhook})
 	}
-	_ = c.DB.Write(store.Lingering(ctx), nil, func(tx *store.Tx) error {
+	_ = c.DB.Write(store.Lingering(ctx), approval.Key(c.verdict.same), func(tx *store.Tx) error {
 		return approval.SetWebhook(tx, a.ID, a.Webhook)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/request"
+	"github.com/errand/errand/internal/store"
 )
 
 // modelWindow is how long a model's same write is taken for a resend.
@@ -25,7 +26,10 @@ func (c *Call) claim(ctx context.Context) error {
 		if c.verdict.free() {
 			return nil
 		}
-		return c.DB.Write(ctx, nil, c.Admit)
+		return c.DB.Write(ctx, c.AdmitKeys(), func(tx *store.Tx) error {
+			tx.Prefetch(func() { c.prefetchAdmit(tx) })
+			return c.Admit(tx)
+		})
 	}
 	err := c.begin(ctx)
 	if r, ok := errors.AsType[*journal.Refusal](err); ok && r.Why == journal.Reworded {
@@ -55,7 +59,7 @@ func (c *Call) claim(ctx context.Context) error {
 func (c *Call) begin(ctx context.Context) error {
 	claim, err := c.identity()
 	if err == nil && claim.FormerDigest != "" { // before names and keys are derived from the digest
-		err = c.DB.Read(ctx, claim.AdoptFormer)
+		err = c.DB.Look(ctx, claim.AdoptFormer)
 	}
 	if err != nil {
 		return err
@@ -128,6 +132,7 @@ func (c *Call) describeWrite(claim *journal.Claim) {
 func (c *Call) Own(claim *journal.Claim) {
 	req, settings := c.Request, c.Policy.Idempotency
 	claim.Origin = c.claimOrigin()
+	claim.AdmitKeys, claim.PrefetchAdmit = c.AdmitKeys(), c.prefetchAdmit
 	c.describeLikeness(claim)
 	claim.Key, claim.Again, claim.DistinctFrom = cmp.Or(req.Key, claim.Key), req.Again, req.DistinctFrom
 	claim.TTL, claim.KeyTrusted, claim.OnWait = settings.TTL.Duration(), settings.TrustedFor(), c.NotifyWaiting

@@ -155,8 +155,8 @@ func (c *Call) AuditRefusal(ctx context.Context) error {
 	if r.err.Category == fault.PolicyError {
 		d.Status = audit.PolicyError
 	}
-	err := c.DB.Write(store.Lingering(ctx), nil, func(tx *store.Tx) error {
-		return errors.Join(prunePolicy(tx), audit.SaveDecision(tx, d))
+	err := c.DB.Write(store.Lingering(ctx), store.Key("call", c.ID), func(tx *store.Tx) error {
+		return errors.Join(tx.Tidy("policy", prunePolicy), audit.SaveDecision(tx, d))
 	})
 	if err != nil {
 		r.err.Hint += "; this refusal is not in the audit: " + err.Error()
@@ -164,13 +164,15 @@ func (c *Call) AuditRefusal(ctx context.Context) error {
 	return r.err
 }
 
-// prunePolicy removes more old records than a refusal adds, which bounds the store with no daemon.
+const decisionsPruned = 2000
+
+// prunePolicy removes more old records than refusals add meanwhile, which bounds the store with no daemon.
 func prunePolicy(tx *store.Tx) error {
 	limits, bad := retention.FromEnv()
 	if bad != nil {
 		return nil //nolint:nilerr // `audit prune` reports a bad setting
 	}
-	_, err := audit.PruneDecisions(tx, limits.Age, 8)
+	_, err := audit.PruneDecisions(tx, limits.Age, decisionsPruned)
 	if err == nil {
 		_, err = approval.Prune(tx, limits.Age)
 	}

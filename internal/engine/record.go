@@ -72,7 +72,8 @@ func (s *sender) recordInDoubt(ctx context.Context, row *audit.Attempt) error {
 	before := *entry.Call
 	row.Attempt += entry.Attempts - s.Attempts // a resumed call's numbers go on
 	entry.Attempts, entry.AuditRows, entry.Doubt = row.Attempt, row.N, s.Writes()
-	err := s.DB.Durable(ctx, nil, func(tx *store.Tx) error {
+	err := s.DB.Durable(ctx, entry.Keys(), func(tx *store.Tx) error {
+		tx.Repeatable()
 		if err := entry.Progress(tx); err != nil {
 			return err
 		}
@@ -171,20 +172,19 @@ func (c *Call) pruneSometimes(ctx context.Context) {
 		return
 	}
 	if limits, err := retention.FromEnv(); err == nil {
-		ctx, cancel := context.WithTimeout(ctx, store.OptionalWait(ctx))
-		defer cancel()
-		_, _ = retention.Step(ctx, c.DB, c.Home, limits)
+		c.DB.Chore(ctx, "retention", func(ctx context.Context) { _, _ = retention.Step(ctx, c.DB, c.Home, limits) })
 	}
 }
 
 // storeRow stores the latest row, after first. The request has been made by now,
 // so a failure is only a warning: the journal then stays in doubt, which is safe.
 func (s *sender) storeRow(ctx context.Context, first func(*store.Tx) error) {
-	write := func(ctx context.Context, fn func(*store.Tx) error) error { return s.DB.Write(ctx, nil, fn) }
+	write := func(ctx context.Context, fn func(*store.Tx) error) error { return s.DB.Write(ctx, s.keys(), fn) }
 	if !s.needsStore() { // only the audit changes
 		write = s.DB.Append
 	}
 	change := func(tx *store.Tx) error {
+		tx.Repeatable()
 		if err := first(tx); err != nil || s.row == nil {
 			return err
 		}
@@ -201,6 +201,14 @@ func (s *sender) storeRow(ctx context.Context, first func(*store.Tx) error) {
 		err = write(ctx, change) // a crash of the database took the transaction
 	}
 	s.Warn(err)
+}
+
+// keys are those under which the call's own rows change. A counter's is added only if a share is given back.
+func (s *sender) keys() store.Keys {
+	if s.Record == nil {
+		return store.Key("call", s.ID)
+	}
+	return s.Record.Keys()
 }
 
 // needsStore reports whether a later call's fate rests on this one's record. If

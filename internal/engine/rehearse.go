@@ -22,10 +22,12 @@ func (c *Call) Verdicts() ([]api.RuleVerdict, error) {
 func (c *Call) describeRules(ctx context.Context) ([]api.RuleVerdict, error) {
 	return c.verdicts(func(f policy.Finding) (s quota.Standing, err error) {
 		err = c.tryOut(ctx, func(tx *store.Tx) error {
-			if err := quota.Reconcile(tx); err != nil {
-				return err
+			for _, share := range c.shares(f) {
+				if err := quota.Reconcile(tx, share.Counter); err != nil {
+					return err
+				}
 			}
-			s, err = c.takeShares(tx, f)
+			_, s, err = c.checkShares(tx, f)
 			return err
 		})
 		return s, err
@@ -71,7 +73,7 @@ func (c *Call) Rehearse(ctx context.Context) error {
 // tryOut runs fn in a transaction that is then undone, so that a preview and a real call share their code.
 func (c *Call) tryOut(ctx context.Context, fn func(*store.Tx) error) error {
 	undo := fault.New(fault.Internal, "undone")
-	err := c.DB.Write(ctx, nil, func(tx *store.Tx) error {
+	err := c.DB.Write(ctx, c.AdmitKeys().And("call", c.ID), func(tx *store.Tx) error {
 		if err := fn(tx); err != nil {
 			return err
 		}

@@ -30,7 +30,8 @@ func (c *Call) RecordUnsent(ctx context.Context, failure *fault.Error) {
 	ctx, cancel := context.WithTimeout(ctx, store.OptionalWait(ctx))
 	defer cancel()
 	row, request := c.unsentRow(&own), c.keptAtEnd(store.Lingering(ctx), nil, &own)
-	err := c.DB.Write(store.Lingering(ctx), nil, func(tx *store.Tx) error {
+	err := c.DB.Write(store.Lingering(ctx), store.Key("call", c.ID), func(tx *store.Tx) error {
+		tx.Repeatable()
 		if err := audit.Save(tx, row); err != nil {
 			return err
 		}

@@ -24,14 +24,19 @@ const (
 type candidate struct {
 	id        string
 	startedAt store.Time
-	abandoned bool
+	// inFlight means that it is running in a live process, for a caller who is still there.
+	inFlight, abandoned bool
 }
 
-func (c *candidate) fields() []any { return []any{&c.id, &c.startedAt, &c.abandoned} }
+func (c *candidate) fields() []any { return []any{&c.id, &c.startedAt, &c.abandoned, &c.inFlight} }
+
+func (d *decision) looksBack() bool {
+	return d.claim.LookBack != 0 && d.claim.Likeness != "" && !d.claim.Again
+}
 
 // startUnlessAlike makes the claim a new call, unless it may be an open write in other words.
 func (d *decision) startUnlessAlike() error {
-	if d.claim.LookBack == 0 || d.claim.Likeness == "" || d.claim.Again {
+	if !d.looksBack() {
 		return d.start()
 	}
 	found, err := d.lookAlikes()
@@ -56,34 +61,52 @@ func (d *decision) beingDelivered(r *Call) bool {
 }
 
 // lookAlikes takes two searches of the index for each shape of print that is open at the claim's path.
+// It takes no keys, or all writes to one path would queue. A write that becomes open meanwhile was still
+// running when this claim came, and its caller cannot have been told, so the claim is no retry of it.
 func (d *decision) lookAlikes() (found []*Call, err error) {
-	place := d.claim.Likeness.Place()
-	for from := place; len(found) < maxAlike; {
-		var next string
-		some, err := d.tx.Get([]any{&next}, `SELECT likeness FROM `+d.book.Table().Name+` WHERE `+indexed+`
-			AND likeness > ? AND likeness < ? ORDER BY likeness LIMIT 1`, from, alike.After(place))
-		if !some || err != nil {
+	for from := d.claim.Likeness.Place(); len(found) < maxAlike; {
+		next, err := d.printAfter(from)
+		if next == "" || err != nil {
 			return found, err
 		}
-		if found, err = d.addLookAlikes(found, alike.Print(next)); err != nil {
+		if found, err = d.addLookAlikes(found, next); err != nil {
 			return nil, err
 		}
-		from = alike.After(alike.Print(next).Shape())
+		from = alike.After(next.Shape())
 	}
 	return found, nil
+}
+
+// printAfter returns the next print that is open at the claim's path, or "".
+func (d *decision) printAfter(from string) (alike.Print, error) {
+	var next string
+	_, err := d.tx.Get([]any{&next}, `SELECT likeness FROM `+d.book.Table().Name+` WHERE `+indexed+`
+		AND likeness > ? AND likeness < ? ORDER BY likeness LIMIT 1`, from, alike.After(d.claim.Likeness.Place()))
+	return alike.Print(next), err
+}
+
+// prefetchLookAlikes makes the queries that follow if a write of the claim's own shape is open, as in any busy fleet.
+func (d *decision) prefetchLookAlikes() {
+	if d.looksBack() {
+		_, _ = d.addLookAlikes(nil, d.claim.Likeness) // the real search meets any failure
+		_, _ = d.printAfter(alike.After(d.claim.Likeness.Shape()))
+	}
 }
 
 // addLookAlikes adds those whose prints have the shape of example.
 func (d *decision) addLookAlikes(found []*Call, example alike.Print) ([]*Call, error) {
 	pattern, prefix := d.claim.Likeness.Pattern(example)
 	table, where := d.book.Table().Name, indexed+` AND likeness >= ? AND likeness < ?`
+	inFlight := `(state = 'running' AND NOT abandoned AND NOT ` + d.tx.MayBeFree(table+".id") + `)`
 	oldest, judged := d.now.Add(-d.claim.LookBack), map[string]bool{}
 	for limit := 2 * maxAlike; ; limit *= 4 {
-		rows, err := store.All(d.tx, (*candidate).fields, `SELECT id, started_at, abandoned FROM `+table+` WHERE `+where+`
-			AND likeness LIKE ? ORDER BY likeness DESC, started_at DESC LIMIT ?`, prefix, alike.After(prefix), pattern, limit)
+		rows, err := store.All(d.tx, (*candidate).fields, `SELECT id, started_at, abandoned, `+inFlight+` FROM `+table+`
+			WHERE `+where+` AND likeness LIKE ? ORDER BY likeness DESC, started_at DESC LIMIT ?`,
+			prefix, alike.After(prefix), pattern, limit)
 		if err == nil && slices.ContainsFunc(rows, func(c *candidate) bool { return c.startedAt <= oldest }) {
 			// Their time is up, and no later claim need read them.
-			err = d.tx.Exec(`UPDATE `+table+` SET likeness = '' WHERE `+where+` AND started_at <= ?`,
+			err = d.tx.Exec(`UPDATE `+table+` SET likeness = '' WHERE id IN
+				(SELECT id FROM `+table+` WHERE `+where+` AND started_at <= ?`+d.tx.SkipLocked()+`)`,
 				prefix, alike.After(prefix), oldest)
 		}
 		for _, c := range rows {
@@ -100,14 +123,15 @@ func (d *decision) addLookAlikes(found []*Call, example alike.Print) ([]*Call, e
 
 func (d *decision) addIfOpen(found []*Call, c *candidate) ([]*Call, error) {
 	claim := d.claim
-	if slices.Contains(claim.DistinctFrom, c.id) {
+	if c.inFlight || slices.Contains(claim.DistinctFrom, c.id) {
 		return found, nil
 	}
 	records, err := d.book.Find(d.tx, `id = ?`, c.id)
-	if err != nil {
-		return nil, err
+	if err != nil || len(records) == 0 {
+		return found, err
 	}
 	switch r := records[0]; {
+	case !r.Pending: // it has been delivered since it was listed
 	case r.Outcome == fault.Failed, r.Outcome == Running && !c.abandoned, r.Passed && !claim.owns(r):
 	case r.Run && !r.Guarded && r.Outcome != Running && r.Outcome != fault.Unknown: // it has written nothing
 	case r.Batch != "" && r.Batch == claim.Batch:
@@ -123,7 +147,7 @@ func (d *decision) addIfOpen(found []*Call, c *candidate) ([]*Call, error) {
 
 // Abandon records that a record's caller has gone. It has look-alikes from then on, even while it runs.
 func Abandon(ctx context.Context, db *store.DB, book Book, id string) error {
-	return db.Write(ctx, nil, func(tx *store.Tx) error {
+	return db.Write(ctx, store.Key("abandon", id), func(tx *store.Tx) error {
 		return tx.Exec(`UPDATE `+book.Table().Name+` SET abandoned = TRUE WHERE id = ?`, id)
 	})
 }

@@ -34,7 +34,7 @@ func WriteOfLine(tx *store.Tx, claim *Claim, line Name, books ...Book) (Write, e
 	}
 	w := Write{Identity: claim.Identity()}
 	for _, book := range books {
-		records, err := book.Named(tx, claim.scoped(line))
+		records, err := book.Named(tx, claim.scoped(line), store.Now())
 		if err != nil {
 			return w, err
 		}

@@ -15,12 +15,16 @@ import (
 // A result is kept at least this long, for callers that waited on it.
 const leastKeep = time.Minute
 
-// Await runs look, each time in a transaction, until it names no running record to wait for.
-func Await(ctx context.Context, db *store.DB, onWait func(id string), look func(*store.Tx) (running string, err error)) error {
+// Await runs look, each time in a transaction with these keys, until it names no running record to wait for.
+// In between it holds nothing, and is woken when that record's process lets go of it.
+func Await(
+	ctx context.Context, db *store.DB, keys store.Keys, onWait func(id string),
+	look func(*store.Tx) (running string, err error),
+) error {
 	awaited := ""
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		var running string
-		err := db.Write(ctx, nil, func(tx *store.Tx) (err error) {
+		err := db.Write(ctx, keys, func(tx *store.Tx) (err error) {
 			running, err = look(tx)
 			return err
 		})
@@ -33,7 +37,9 @@ func Await(ctx context.Context, db *store.DB, onWait func(id string), look func(
 			onWait(running)
 		}
 		awaited = running
-		if !wait.For(ctx, pause) {
+		// No process holds a result that is being delivered, or a run between two workers, so those take the pause.
+		next := time.Now().Add(pause)
+		if db.AwaitRelease(ctx, running); ctx.Err() != nil || !wait.For(ctx, time.Until(next)) {
 			return &StillRunning{ID: awaited, Run: strings.HasPrefix(awaited, "run_"), Cause: context.Cause(ctx)}
 		}
 	}
@@ -43,10 +49,11 @@ func Await(ctx context.Context, db *store.DB, onWait func(id string), look func(
 // entry holds an earlier call's result, or the right to send. A *Refusal means
 // that an earlier call stands in the way.
 func (j *Journal) Begin(ctx context.Context, claim *Claim) (*Entry, error) {
-	e := &Entry{keep: max(leastKeep, claim.Dedupe)}
+	e := &Entry{}
 	var v Verdict
-	err := Await(ctx, j.db, claim.notifyWait, func(tx *store.Tx) (running string, err error) {
-		if err := expireResults(tx); err != nil {
+	err := Await(ctx, j.db, claim.Keys(), claim.notifyWait, func(tx *store.Tx) (running string, err error) {
+		*e = Entry{keep: max(leastKeep, claim.Dedupe)}
+		if err := tx.Tidy("results", expireResults); err != nil {
 			return "", err
 		}
 		if v, err = Decide(tx, Calls{}, claim); err != nil {
@@ -75,30 +82,49 @@ func (e *Entry) carryOut(tx *store.Tx, claim *Claim, v Verdict) (err error) {
 	if v.Move == Start || v.Move == Continue {
 		e.lockedFrom = e.Outcome
 	}
-	if v.NamedUntil > 0 {
-		e.keepUntil, e.resultUntil = max(e.keepUntil, v.NamedUntil), max(e.resultUntil, store.Now().Add(claim.TTL))
-	}
 	switch v.Move {
-	case Start:
-		return e.start(tx, claim)
-	case Continue:
-		e.Outcome, e.Pending, e.FinishedAt = Running, true, 0
-		if err := e.takeLock(tx); err != nil {
-			return err
-		}
-		err = tx.Exec(`UPDATE calls SET seq = `+Calls{}.Table().NextSeq()+` WHERE id = ?`, e.ID)
 	case Replay:
 		e.Replay, err = e.result(tx)
-	default:
+	case Refuse:
 		if why := v.Refusal.Why; why == Stale ||
 			(why == Recent || why == LookAlike && e.Outcome == fault.Succeeded) && e.Account == claim.Account {
 			v.Refusal.Result, err = e.result(tx)
 		}
 	}
-	if err != nil || v.Move != Continue && v.NamedUntil == 0 {
+	if v.NamedUntil > 0 {
+		e.keepUntil, e.resultUntil = max(e.keepUntil, v.NamedUntil), max(e.resultUntil, store.Now().Add(claim.TTL))
+	}
+	switch {
+	case err != nil:
+		return err
+	case v.Move == Start:
+		return e.start(tx, claim)
+	case v.Move == Continue:
+		return e.resend(tx)
+	case v.NamedUntil > 0:
+		return e.extend(tx)
+	}
+	return nil
+}
+
+// extend keeps the record for its new names. It leaves alone what an acknowledgement may be changing.
+func (e *Entry) extend(tx *store.Tx) error {
+	n, err := tx.Count(`UPDATE calls SET keep_until = ?, result_until = ? WHERE id = ?`, e.keepUntil, e.resultUntil, e.ID)
+	if err == nil && n == 0 { // it was past its time, and has just been pruned
+		return tx.Again()
+	}
+	return err
+}
+
+func (e *Entry) resend(tx *store.Tx) (err error) {
+	e.Outcome, e.Pending, e.FinishedAt = Running, true, 0
+	if e.lock, err = tx.TryLock(e.ID); e.lock == nil {
+		return cmp.Or(err, errors.New("the lock of "+e.ID+" is taken"))
+	}
+	if err := tx.Exec(`UPDATE calls SET seq = `+Calls{}.Table().NextSeq()+` WHERE id = ?`, e.ID); err != nil {
 		return err
 	}
-	return e.update(tx)
+	return e.update(tx, nil)
 }
 
 func (c *Claim) newCall() *Call {
@@ -115,25 +141,18 @@ func (c *Claim) newCall() *Call {
 	return call
 }
 
-func (e *Entry) start(tx *store.Tx, claim *Claim) error {
+func (e *Entry) start(tx *store.Tx, claim *Claim) (err error) {
+	tx.Provisional() // nothing is sent before Progress is on disk
 	if claim.Admit != nil {
 		if err := claim.Admit(tx); err != nil {
 			return err
 		}
 	}
-	if err := e.takeLock(tx); err != nil {
+	if e.lock, err = tx.NewLock(e.ID); err != nil {
 		return err
 	}
 	if err := e.insert(tx); err != nil || e.taker == Owner {
 		return err
 	}
 	return Hand(tx, Calls{}, e.ID, e.taker)
-}
-
-func (e *Entry) takeLock(tx *store.Tx) (err error) {
-	e.lock, err = tx.TryLock(e.ID)
-	if e.lock == nil {
-		return cmp.Or(err, errors.New("the lock of "+e.ID+" is taken"))
-	}
-	return nil
 }

@@ -13,9 +13,10 @@ import (
 type Book interface {
 	Table() Table
 	// Find returns the records that a condition picks, after ending those whose process has died.
+	// Any other may be changing, unless the transaction has its keys.
 	Find(tx *store.Tx, where string, args ...any) ([]*Call, error)
 	// Named returns the record that a name leads to, in a list of at most one.
-	Named(tx *store.Tx, name string) ([]*Call, error)
+	Named(tx *store.Tx, name string, now store.Time) ([]*Call, error)
 	// Bind makes a name lead to a record until a time, and reports whether that changed anything.
 	Bind(tx *store.Tx, name string, r *Call, until store.Time) (bool, error)
 	// Failure returns the provider's refusal that the record last met, or nil if none is kept.
@@ -33,7 +34,8 @@ type Table struct {
 	Writes string
 }
 
-// NextSeq is an SQL expression for the next place in the order of the table's records.
+// NextSeq is an SQL expression for the next place in the order of the table's records. Those that are
+// begun at once can share a place, but one that is begun after another has committed always comes later.
 func (t Table) NextSeq() string { return `(SELECT coalesce(max(seq), 0) + 1 FROM ` + t.Name + `)` }
 
 // Calls is the book of single writes.
@@ -54,15 +56,19 @@ func (Calls) Find(tx *store.Tx, where string, args ...any) ([]*Call, error) {
 }
 
 // Named implements Book.
-func (b Calls) Named(tx *store.Tx, name string) ([]*Call, error) {
-	return b.Find(tx, `id = (SELECT call_id FROM call_names WHERE name = ? AND expires_at > ?)`, name, store.Now())
+func (b Calls) Named(tx *store.Tx, name string, now store.Time) ([]*Call, error) {
+	return b.Find(tx, `id = (SELECT call_id FROM call_names WHERE name = ? AND expires_at > ?)`, name, now)
 }
 
 // Bind implements Book. A name that already leads there keeps its expiry.
 func (Calls) Bind(tx *store.Tx, name string, r *Call, until store.Time) (bool, error) {
-	changed, err := tx.Count(`INSERT INTO call_names (name, call_id, expires_at) VALUES (?, ?, ?)
+	const bind = `INSERT INTO call_names (name, call_id, expires_at) VALUES (?, ?, ?)
 		ON CONFLICT (name) DO UPDATE SET call_id = excluded.call_id, expires_at = excluded.expires_at
-		WHERE call_names.call_id <> excluded.call_id OR call_names.expires_at <= ?`, name, r.ID, until, store.Now())
+		WHERE call_names.call_id <> excluded.call_id OR call_names.expires_at <= ?`
+	if r.unborn { // no name leads there yet, so there is no count to wait for
+		return true, tx.Exec(bind, name, r.ID, until, store.Now())
+	}
+	changed, err := tx.Count(bind, name, r.ID, until, store.Now())
 	return changed > 0, err
 }
 

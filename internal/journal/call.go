@@ -94,6 +94,10 @@ type Call struct {
 	likeness, resultID string
 	// lockedFrom is its outcome when this process took its lock, if it has.
 	lockedFrom fault.Outcome
+	// mayBeDead means that it was running, when it was read, with no sign of a live process.
+	mayBeDead bool
+	// unborn marks the record that a claim is about to start.
+	unborn bool
 }
 
 // IDs is a list that is stored as one text.
@@ -130,24 +134,36 @@ func (c *Call) insert(tx *store.Tx) error {
 	return tx.Exec(`INSERT INTO calls (`+columns+`, first_seq) VALUES (`+strings.Repeat("?,", len(values))+next+`,`+next+`)`, values...)
 }
 
-// update stores how the call stands. Whose it is, only a decision changes.
-func (c *Call) update(tx *store.Tx) error {
+// update stores how the call stands, and any new result. Whose it is, only a decision changes.
+func (c *Call) update(tx *store.Tx, result *payload.Reply) error {
+	var stored any
+	if result != nil {
+		text, err := json.Marshal(result)
+		if err != nil {
+			return err
+		}
+		stored = string(text)
+	}
 	return tx.Exec(`UPDATE calls SET state = ?, live = ?, doubt = ?, error = ?, settled_by = ?, finished_at = ?, attempts = ?,
-		audit_rows = ?, keep_until = ?, result_until = ?, result_id = ?, likeness = CASE WHEN ? THEN likeness ELSE '' END
-		WHERE id = ?`,
+		audit_rows = ?, keep_until = ?, result_until = ?, result_id = ?, likeness = CASE WHEN ? THEN likeness ELSE '' END,
+		result = coalesce(?, result) WHERE id = ?`,
 		c.Outcome, c.Pending, c.Doubt, c.Error, c.SettledBy, c.FinishedAt, c.Attempts, c.AuditRows, c.keepUntil,
-		c.resultUntil, c.resultID, c.Pending, c.ID)
+		c.resultUntil, c.resultID, c.Pending, stored, c.ID)
 }
 
 // end gives the call its outcome.
 func (c *Call) end(tx *store.Tx, outcome fault.Outcome, result *payload.Reply) error {
+	return c.endAt(tx, store.Now(), outcome, result)
+}
+
+func (c *Call) endAt(tx *store.Tx, now store.Time, outcome fault.Outcome, result *payload.Reply) error {
 	wasUnknown := c.Outcome == fault.Unknown
 	if c.lockedFrom != "" { // an entry may end twice, if its first transaction was lost
 		wasUnknown = c.lockedFrom == fault.Unknown
 	}
-	c.Outcome, c.FinishedAt = outcome, store.Now()
+	c.Outcome, c.FinishedAt = outcome, now
 	c.Pending = c.Guarded && outcome != fault.Failed || c.waits && outcome == fault.Succeeded
-	err := c.update(tx)
+	err := c.update(tx, result)
 	if err == nil {
 		err = c.announce(tx, wasUnknown)
 	}
@@ -157,14 +173,7 @@ func (c *Call) end(tx *store.Tx, outcome fault.Outcome, result *payload.Reply) e
 	case err == nil && !c.Pending:
 		err = kept.EraseIfDelivered(tx, c.ID)
 	}
-	if err != nil || result == nil {
-		return err
-	}
-	text, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	return tx.Exec(`UPDATE calls SET result = ? WHERE id = ?`, string(text), c.ID)
+	return err
 }
 
 // result returns what was kept of the reply.
@@ -189,9 +198,11 @@ func (c *Call) result(tx *store.Tx) (*payload.Reply, error) {
 }
 
 func find(tx *store.Tx, where string, args ...any) ([]*Call, error) {
-	return store.All(tx, (*Call).fields, `SELECT `+columns+` FROM calls WHERE `+where, args...)
+	return store.All(tx, func(c *Call) []any { return append(c.fields(), &c.mayBeDead) },
+		`SELECT `+columns+`, `+mayBeDead(tx)+` FROM calls WHERE `+where, args...)
 }
 
+// get returns a record that nobody else can change until the transaction ends.
 func get(tx *store.Tx, id string) (*Call, error) {
 	calls, err := find(tx, `id = ?`, id)
 	if err != nil {
@@ -200,7 +211,7 @@ func get(tx *store.Tx, id string) (*Call, error) {
 	if len(calls) == 0 {
 		return nil, NotFound(id)
 	}
-	return calls[0], nil
+	return calls[0], tx.Need(calls[0].Keys())
 }
 
 // NotFound is the error for a call that is not there, or not the caller's.

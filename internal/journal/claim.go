@@ -66,6 +66,9 @@ type Claim struct {
 
 	// Admit, if set, runs in the transaction that makes this a new call, and can refuse it.
 	Admit func(*store.Tx) error
+	// AdmitKeys are those that Admit needs, and PrefetchAdmit, if set, makes the queries that it will.
+	AdmitKeys     store.Keys
+	PrefetchAdmit func(*store.Tx)
 	// OnWait, if set, is told once of each running call that this one waits for.
 	OnWait func(id string)
 

@@ -60,16 +60,31 @@ type decision struct {
 
 // Decide judges a claim against a book's records. It stores what that changes
 // of whose they are. Starting or continuing the record is for the book's keeper.
+// The transaction must have the claim's Keys.
 func Decide(tx *store.Tx, book Book, claim *Claim) (Verdict, error) {
 	d := &decision{tx: tx, book: book, claim: claim, identity: claim.Identity(), now: store.Now()}
+	// Most claims meet no record, so all that they will read is known beforehand.
+	tx.Prefetch(func() {
+		trial := *d
+		_ = trial.decide() // the real one meets the same
+		trial.prefetchLookAlikes()
+		if claim.PrefetchAdmit != nil {
+			claim.PrefetchAdmit(tx)
+		}
+	})
+	err := d.decide()
+	return d.Verdict, err
+}
+
+func (d *decision) decide() error {
 	for _, look := range []func() error{
 		d.byID, d.byName, d.byWaitingResult, d.byOverlap, d.byOpenWrite, d.byWindow, d.startUnlessAlike,
 	} {
 		if err := look(); err != nil || d.Move != 0 {
-			return d.Verdict, err
+			return err
 		}
 	}
-	return d.Verdict, nil
+	return nil
 }
 
 // meetEach judges records in turn, until one decides the claim.
@@ -82,14 +97,10 @@ func (d *decision) meetEach(records []*Call, err error, meet func(*Call) error) 
 	return err
 }
 
-func (d *decision) sameCalls(where, order string, args ...any) ([]*Call, error) {
-	return sameCalls(d.tx, d.book, d.identity, where, order, args...)
-}
-
 // byName finds the caller's own record, whatever anybody else has done about it.
 func (d *decision) byName() error {
 	for _, name := range d.claim.Names {
-		records, err := d.book.Named(d.tx, d.claim.scoped(name))
+		records, err := d.named(name)
 		err = d.meetEach(records, err, func(r *Call) error { return d.meetNamed(r, name) })
 		if err != nil || d.Move != 0 {
 			return err
@@ -138,7 +149,7 @@ func (d *decision) meetNamed(r *Call, name Name) error {
 
 // answerResent gives a request that is sent again the answer that it had before.
 func (d *decision) answerResent(r *Call, name Name) error {
-	refused, err := d.book.Named(d.tx, d.claim.scoped(Name{Kind: refusedName, Value: name.Value}))
+	refused, err := d.named(Name{Kind: refusedName, Value: name.Value})
 	switch {
 	case err != nil:
 		return err
@@ -354,7 +365,7 @@ func (d *decision) keyHasHadAnother(r *Call) (bool, error) {
 	if d.claim.Key == "" || r.Key != "" {
 		return false, nil
 	}
-	refused, err := d.book.Named(d.tx, d.claim.scoped(d.refusedKey()))
+	refused, err := d.named(d.refusedKey())
 	return slices.ContainsFunc(refused, func(earlier *Call) bool { return earlier.Is(d.identity) }), err
 }
 

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"time"
@@ -19,26 +20,39 @@ type Entry struct {
 	taker Taker
 	lock  *store.Lock
 	keep  time.Duration
+	// endedAt is the same for each try at recording the end, so that one can tell if an earlier was committed.
+	endedAt store.Time
 }
 
 // Progress records the entry's counts and whether an attempt may have arrived.
 // Doubt must be set, durably, before each send: a kill then leaves the call
 // unknown, and a kill while it is clear leaves it failed.
 func (e *Entry) Progress(tx *store.Tx) error {
-	if err := e.lock.Check(tx); err != nil {
+	if err := e.hold(tx); err != nil {
 		return err
 	}
-	return tx.Exec(`UPDATE calls SET doubt = ?, attempts = ?, audit_rows = ? WHERE id = ?`, e.Doubt, e.Attempts, e.AuditRows, e.ID)
+	// A transaction that was given up may yet arrive, and must not clear the doubt of a later request.
+	return tx.Exec(`UPDATE calls SET doubt = ?, attempts = ?, audit_rows = ? WHERE id = ? AND audit_rows <= ?`,
+		e.Doubt, e.Attempts, e.AuditRows, e.ID, e.AuditRows)
+}
+
+// hold fails if the entry's caller has been taken for dead.
+func (e *Entry) hold(tx *store.Tx) error {
+	if err := tx.Need(e.Keys()); err != nil {
+		return err
+	}
+	return e.lock.Assume(tx)
 }
 
 // End records the outcome, with the result of a success or the cause of anything
 // else. It may be run again if its transaction was lost.
 func (e *Entry) End(tx *store.Tx, outcome fault.Outcome, result *payload.Reply, cause string) error {
 	e.Error, e.resultUntil = cause, max(e.resultUntil, store.Now().Add(e.keep))
-	if err := e.lock.Check(tx); err != nil {
+	e.endedAt = cmp.Or(e.endedAt, store.Now())
+	if err := e.hold(tx); err != nil {
 		return e.endLate(tx, outcome, result, err)
 	}
-	return errors.Join(e.end(tx, outcome, result), e.lock.ReleaseIn(tx))
+	return errors.Join(e.endAt(tx, e.endedAt, outcome, result), e.lock.ReleaseIn(tx))
 }
 
 // endLate is End for a caller that was taken for dead. Its success still
@@ -48,7 +62,7 @@ func (e *Entry) endLate(tx *store.Tx, outcome fault.Outcome, result *payload.Rep
 	switch {
 	case err != nil:
 		return err
-	case stored.Outcome == outcome && stored.FinishedAt == e.FinishedAt: // the first try was committed after all
+	case stored.Outcome == outcome && stored.FinishedAt == e.endedAt: // the first try was committed after all
 		return nil
 	}
 	e.Pending = false // another caller has met this record, so the result is kept for that one too

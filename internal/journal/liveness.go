@@ -8,10 +8,17 @@ import (
 	"github.com/errand/errand/internal/store"
 )
 
+func mayBeDead(tx *store.Tx) string {
+	return `(state = 'running' AND ` + tx.MayBeFree("calls.id") + `)`
+}
+
 // reap ends a call whose process died. A running call holds the store's lock of its id.
 func reap(tx *store.Tx, c *Call) error {
-	if c.Outcome != Running {
+	if !c.mayBeDead {
 		return nil
+	}
+	if err := tx.Need(c.Keys()); err != nil {
+		return err
 	}
 	if dead, err := tx.Free(c.ID); !dead {
 		return err
@@ -37,9 +44,16 @@ func auditUnsent(tx *store.Tx, c *Call) error {
 }
 
 func reapAll(tx *store.Tx) error {
-	running, err := find(tx, `live = TRUE AND state = ?`, Running)
-	for _, c := range running {
-		err = errors.Join(err, reap(tx, c))
+	suspects, err := find(tx, `live = TRUE AND `+mayBeDead(tx))
+	var keys store.Keys
+	for _, c := range suspects {
+		keys = append(keys, c.Keys()...)
+	}
+	if err == nil {
+		err = tx.Need(keys)
+	}
+	for i := 0; i < len(suspects) && err == nil; i++ {
+		err = reap(tx, suspects[i])
 	}
 	return err
 }

@@ -32,7 +32,7 @@ func (j *Journal) List(ctx context.Context, f Filter, limit int) (calls []*Call,
 	}
 	within, globs := f.Only.Where("tool")
 	where, args = where+within, append(args, globs...)
-	if err := j.db.Write(ctx, nil, reapAll); err != nil {
+	if err := j.Reap(ctx); err != nil {
 		return nil, err
 	}
 	err = j.db.Read(ctx, func(tx *store.Tx) error {
@@ -44,7 +44,7 @@ func (j *Journal) List(ctx context.Context, f Filter, limit int) (calls []*Call,
 
 // Get returns a call and, if it succeeded, what is kept of its reply.
 func (j *Journal) Get(ctx context.Context, id string) (c *Call, r *payload.Reply, err error) {
-	err = j.db.Write(ctx, nil, func(tx *store.Tx) error {
+	err = j.db.Write(ctx, store.Key("call", id), func(tx *store.Tx) error {
 		if c, err = get(tx, id); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (j *Journal) Resolve(ctx context.Context, id string, outcome fault.Outcome,
 func (j *Journal) ResolveAs(
 	ctx context.Context, id string, outcome fault.Outcome, data []byte, by, name string, attempts int,
 ) (c *Call, err error) {
-	err = j.db.Durable(ctx, nil, func(tx *store.Tx) error {
+	err = j.db.Durable(ctx, store.Key("call", id), func(tx *store.Tx) error {
 		if c, err = get(tx, id); err != nil {
 			return err
 		}
@@ -111,8 +111,12 @@ func (c *Call) alreadySettled() error {
 	return fault.New(fault.Validation, "%s has already %s%s; only an unknown call can be resolved", c.ID, c.Outcome, by)
 }
 
+// maxExpired bounds one transaction. It is more than a replica adds between two.
+const maxExpired = 10_000
+
 func expireResults(tx *store.Tx) error {
-	return tx.Exec(`UPDATE calls SET result = NULL WHERE result IS NOT NULL AND NOT live AND result_until < ?`, store.Now())
+	return tx.Exec(`UPDATE calls SET result = NULL WHERE id IN (SELECT id FROM calls
+		WHERE result IS NOT NULL AND NOT live AND result_until < ? LIMIT ?`+tx.SkipLocked()+`)`, store.Now(), maxExpired)
 }
 
 // Prune removes up to limit calls that began before a time. A call stays while
@@ -125,7 +129,8 @@ func (j *Journal) Prune(tx *store.Tx, before store.Time, limit int) (int64, erro
 	if err := expireResults(tx); err != nil {
 		return 0, err
 	}
-	if err := tx.Exec(`DELETE FROM call_names WHERE expires_at <= ?`, now); err != nil {
+	if err := tx.Exec(`DELETE FROM call_names WHERE name IN
+		(SELECT name FROM call_names WHERE expires_at <= ?`+tx.SkipLocked()+`)`, now); err != nil {
 		return 0, err
 	}
 	if err := tx.Exec(`DELETE FROM batch_records WHERE expires_at <= ?`, now); err != nil {
@@ -135,5 +140,6 @@ func (j *Journal) Prune(tx *store.Tx, before store.Time, limit int) (int64, erro
 		return 0, err
 	}
 	return tx.Count(`DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id < ? AND NOT live AND state <> ?
-		AND keep_until < ? AND result IS NULL ORDER BY id LIMIT ?)`, store.FirstID("call", before), fault.Unknown, now, limit)
+		AND keep_until < ? AND result IS NULL ORDER BY id LIMIT ?`+tx.SkipLocked()+`)`,
+		store.FirstID("call", before), fault.Unknown, now, limit)
 }

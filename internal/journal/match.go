@@ -21,7 +21,7 @@ func (c *Call) hashOfResult(id string) string { return Hash(c.Project, c.Tenant,
 // Match takes the ids of the things that look like an unknown call's effect. It returns the index of the
 // only one that is no other call's result, and makes that this call's. It is -1 if there is none.
 func (j *Journal) Match(ctx context.Context, unknown *Call, ids []string) (index int, err error) {
-	err = j.db.Write(ctx, nil, func(tx *store.Tx) error {
+	err = j.db.Write(ctx, unknown.Keys().And("results", unknown.hashOfResult("")), func(tx *store.Tx) error {
 		index = -1
 		for i, id := range ids {
 			taken, err := tx.Get([]any{new(string)}, `SELECT id FROM calls WHERE result_id = ? AND result_id <> '' AND id <> ?`,

@@ -10,7 +10,7 @@ import (
 // This file carries out what decide.go has chosen.
 
 func (d *decision) start() error {
-	d.Move, d.Record = Start, &Call{ID: d.claim.ID, Pending: true}
+	d.Move, d.Record = Start, &Call{ID: d.claim.ID, Pending: true, unborn: true}
 	if d.claim.Onlooker {
 		d.Taker = Onlooker
 	}

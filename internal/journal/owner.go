@@ -67,8 +67,15 @@ func (r Receipt) Ack(ctx context.Context, db *store.DB) error {
 	if r.ID == "" {
 		return nil
 	}
-	return db.Write(ctx, nil, r.AckIn)
+	return db.Write(ctx, receiptKey(r.ID), func(tx *store.Tx) error {
+		tx.Repeatable()
+		return r.AckIn(tx)
+	})
 }
+
+// receiptKey is all that an acknowledgement needs. It is one statement, on a record that has
+// succeeded, and no claim writes back what it changes: so it is as if it came after any that is being judged.
+func receiptKey(id string) store.Keys { return store.Key("receipt", id) }
 
 // AckIn is Ack for a caller that keeps the result in the same store.
 func (r Receipt) AckIn(tx *store.Tx) error {
@@ -97,7 +104,8 @@ func Hand(tx *store.Tx, book Book, id string, to Taker) error {
 // Acknowledge is Receipt.Ack for a remote caller, who may tell any replica. An
 // empty tenant is any. A record that is not there, or not theirs, is left alone.
 func Acknowledge(ctx context.Context, db *store.DB, book Book, id, project, tenant string) error {
-	return db.Write(ctx, nil, func(tx *store.Tx) error {
+	return db.Write(ctx, receiptKey(id), func(tx *store.Tx) error {
+		tx.Repeatable()
 		err := tx.Exec(`UPDATE `+book.Table().Name+` SET live = (live AND taker <> ?), passed = (passed OR taker = ?),
 			likeness = CASE WHEN taker = ? THEN '' ELSE likeness END
 			WHERE id = ? AND state = ? AND project = ? AND (tenant = ? OR ? = '')`,

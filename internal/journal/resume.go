@@ -25,7 +25,7 @@ func (d *decision) byID() error {
 	if d.claim.Resumes == "" {
 		return nil
 	}
-	records, err := d.book.Find(d.tx, `id = ?`, d.claim.Resumes)
+	records, err := d.held(d.book.Find(d.tx, `id = ?`, d.claim.Resumes))
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (d *decision) byWaitingResult() error {
 
 // HasWaiting reports whether an approver may have left a result for the call that is known by same.
 func (j *Journal) HasWaiting(ctx context.Context, same string) (found bool) {
-	_ = j.db.Read(ctx, func(tx *store.Tx) (err error) { // the call meets the same failure next
+	_ = j.db.Look(ctx, func(tx *store.Tx) (err error) { // the call meets the same failure next
 		found, err = tx.Get([]any{new(string)}, `SELECT id FROM calls WHERE live = TRUE AND same = ? LIMIT 1`, same)
 		return err
 	})

@@ -7,17 +7,17 @@ import (
 )
 
 // Reap ends the calls whose processes died. It is for a caller that polls, and
-// so takes the write lock only if some call is running.
+// so writes only if some call may have.
 func (j *Journal) Reap(ctx context.Context) error {
 	var some bool
-	err := j.db.Read(ctx, func(tx *store.Tx) (err error) {
-		some, err = tx.Get([]any{new(string)}, `SELECT id FROM calls WHERE live = TRUE AND state = ? LIMIT 1`, Running)
+	err := j.db.Look(ctx, func(tx *store.Tx) (err error) {
+		some, err = tx.Get([]any{new(string)}, `SELECT id FROM calls WHERE live = TRUE AND `+mayBeDead(tx)+` LIMIT 1`)
 		return err
 	})
 	if err != nil || !some {
 		return err
 	}
-	return j.db.Write(ctx, nil, reapAll)
+	return j.db.Write(ctx, store.Key("reap calls"), reapAll)
 }
 
 // Peek returns a call's record as it is stored, or nil if it has none.

@@ -17,7 +17,7 @@ func (r *Row) Save(tx *store.Tx) error {
 	if r == nil {
 		return nil
 	}
-	if err := Expire(tx); err != nil {
+	if err := tx.Tidy("kept", Expire); err != nil {
 		return err
 	}
 	return tx.Exec(`INSERT INTO kept (id, expires_at, sealed) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE
@@ -33,7 +33,8 @@ func (r *Row) stored() any {
 
 // Expire erases the records whose time is up.
 func Expire(tx *store.Tx) error {
-	return tx.Exec(`DELETE FROM kept WHERE expires_at > 0 AND expires_at <= ?`, store.Now())
+	return tx.Exec(`DELETE FROM kept WHERE id IN
+		(SELECT id FROM kept WHERE expires_at > 0 AND expires_at <= ?`+tx.SkipLocked()+`)`, store.Now())
 }
 
 // Erase removes a record.

@@ -125,7 +125,7 @@ func (d *driver) rest(left time.Duration) error {
 		if !wait.For(d.ctx, min(left, slice)) {
 			return fault.Stopped(d.ctx)
 		}
-		if err := d.DB.Read(d.ctx, func(tx *store.Tx) error { return runstore.CheckCancelled(tx, d.run.ID) }); err != nil {
+		if err := d.DB.Look(d.ctx, func(tx *store.Tx) error { return runstore.CheckCancelled(tx, d.run.ID) }); err != nil {
 			return err
 		}
 	}
@@ -154,5 +154,5 @@ func (d *driver) giveOutputs(given *doc.Object) error {
 		return err
 	}
 	d.replies[n] = sealed
-	return d.DB.Write(d.ctx, nil, func(tx *store.Tx) error { return d.before[n-1].Amend(tx, sealed) })
+	return d.DB.Write(d.ctx, d.run.Keys(), func(tx *store.Tx) error { return d.before[n-1].Amend(tx, sealed) })
 }

@@ -30,7 +30,7 @@ func (c *call) handOver(ctx context.Context, run *storedRun) error {
 	// for.
 	unwoken := c.runner.Wake(record, run.ID)
 	h := runstore.Handover{RunID: run.ID}
-	err := c.DB.Write(record, nil, func(tx *store.Tx) error {
+	err := c.DB.Write(record, run.Keys(), func(tx *store.Tx) error {
 		if _, err := h.Load(tx); err != nil || unwoken != nil {
 			return err
 		}

@@ -70,7 +70,7 @@ func (r *Runner) Resume(ctx context.Context, caller api.Caller, req api.Request)
 	}
 	c, err := r.reopen(ctx, run, caller, req)
 	if err == nil {
-		err = c.takeTurn(ctx, func(tx *store.Tx) (runstore.Turn, error) {
+		err = c.takeTurn(ctx, run.Keys(), func(tx *store.Tx) (runstore.Turn, error) {
 			return runstore.Resume(tx, run.ID, req.Again, taker)
 		})
 	}
@@ -217,7 +217,7 @@ func (c *call) claim(ctx context.Context) error {
 		}
 		return c.SettleShares(tx, fault.Succeeded) // a run counts from when it starts
 	}
-	err = c.takeTurn(ctx, func(tx *store.Tx) (runstore.Turn, error) {
+	err = c.takeTurn(ctx, claim.Keys(), func(tx *store.Tx) (runstore.Turn, error) {
 		return runstore.Join(tx, claim, fresh.Run, contents)
 	})
 	if refused != nil && errors.Is(err, refused.err) {
@@ -243,8 +243,8 @@ func newRun(c *engine.Call) *storedRun {
 }
 
 // takeTurn looks for its run until no other process is driving it.
-func (c *call) takeTurn(ctx context.Context, look func(*store.Tx) (runstore.Turn, error)) error {
-	err := journal.Await(ctx, c.DB, c.NotifyWaiting, func(tx *store.Tx) (running string, err error) {
+func (c *call) takeTurn(ctx context.Context, keys store.Keys, look func(*store.Tx) (runstore.Turn, error)) error {
+	err := journal.Await(ctx, c.DB, keys, c.NotifyWaiting, func(tx *store.Tx) (running string, err error) {
 		c.turn, err = look(tx)
 		if err != nil {
 			return "", err

@@ -84,15 +84,16 @@ func (r *Runner) runStep(
 
 // begin stores the step as under way, or returns the encrypted reply that it has.
 func (s *step) begin(ctx context.Context, options *api.Request) (sealed []byte, err error) {
-	run := s.run
-	err = s.runner.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	run, row, again := s.run, s.row, options.Again
+	err = s.runner.DB.Write(ctx, run.Keys(), func(tx *store.Tx) (err error) {
+		s.row = row
 		if sealed, err = s.row.Load(tx); err != nil || sealed != nil {
 			return err
 		}
 		if err := runstore.CheckCancelled(tx, run.ID); err != nil {
 			return err
 		}
-		options.Again = options.Again && s.row.InDoubt()
+		options.Again = again && s.row.InDoubt()
 		return s.row.Begin(tx)
 	})
 	if err != nil {
@@ -175,7 +176,7 @@ func (s *step) settle(
 		}
 		s.note(c, failure, reply != nil)
 	}
-	err = c.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	err = c.DB.Write(ctx, s.run.Keys(), func(tx *store.Tx) (err error) {
 		if failure != nil {
 			if err := s.row.Save(tx, reply); err != nil {
 				return err
@@ -249,7 +250,7 @@ func (s *step) store(ctx context.Context, c *engine.Call, r *engine.Reply) *faul
 	ctx = store.Lingering(ctx)
 	keep, err := s.keep(ctx, c, r)
 	if err == nil {
-		err = c.DB.Write(ctx, nil, keep)
+		err = c.DB.Write(ctx, s.run.Keys(), keep)
 	}
 	if err == nil {
 		return nil
@@ -272,6 +273,9 @@ func (s *step) keep(ctx context.Context, c *engine.Call, r *engine.Reply) (func(
 	}
 	sealed, err := s.runner.seal(ctx, s.run.ID, stepPart(s.N), kept)
 	return func(tx *store.Tx) error {
+		if err := tx.Need(s.run.Keys()); err != nil {
+			return err
+		}
 		if err := row.Save(tx, sealed); err != nil || c.Record == nil {
 			return err
 		}

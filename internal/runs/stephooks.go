@@ -89,6 +89,7 @@ func (s *step) Name(claim *journal.Claim) {
 	}
 	claim.Names = append(claim.Names, journal.Name{Kind: journal.StepName, Value: name, Lasts: stepNameLasts,
 		Mendable: true})
+	claim.AdmitKeys = claim.AdmitKeys.With(s.run.Keys())
 	claim.Admit = func(tx *store.Tx) error {
 		if err := s.row.Claim(tx, claim.ID); err != nil {
 			return fault.From(err, fault.Internal)

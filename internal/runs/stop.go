@@ -29,8 +29,9 @@ func (r *Runner) stopRun(
 			return err
 		}
 	}
-	told := why
-	err = r.DB.Write(ctx, nil, func(tx *store.Tx) error {
+	told, reached := why, state
+	err = r.DB.Write(ctx, run.Keys(), func(tx *store.Tx) error {
+		state := reached
 		steps, err := runstore.Steps(tx, run.ID)
 		if err != nil {
 			return err

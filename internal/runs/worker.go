@@ -53,10 +53,10 @@ func (r *Runner) Advance(ctx context.Context, id string, observer api.Observer) 
 			w.dropPass()
 		}
 	}()
-	err = r.DB.Write(ctx, nil, w.take)
+	err = r.DB.Write(ctx, runstore.Key(id), w.take)
 	for try := 0; errors.Is(err, errDriven) && try < 50; try++ { // its caller is about to let go
 		time.Sleep(10 * time.Millisecond)
-		err = r.DB.Write(ctx, nil, w.take)
+		err = r.DB.Write(ctx, runstore.Key(id), w.take)
 	}
 	if err == nil && w.lock != nil {
 		w.caller = api.Caller{Confined: !w.handover.Trusted, Files: api.Folder(""), Observer: observer}
@@ -79,7 +79,7 @@ func (w *worker) advance(ctx context.Context) (err error) {
 	switch {
 	case halted == nil:
 	case errors.Is(halted, errTurnOver):
-		return w.DB.Write(record, nil, func(tx *store.Tx) error {
+		return w.DB.Write(record, w.run.Keys(), func(tx *store.Tx) error {
 			if err := w.lock.Check(tx); err != nil {
 				return err
 			}
@@ -94,6 +94,7 @@ func (w *worker) advance(ctx context.Context) (err error) {
 // take gets the run's lock, unless there is nothing for a worker to do.
 func (w *worker) take(tx *store.Tx) error {
 	h := &w.handover
+	w.lock, w.woke = nil, ""
 	run, err := runstore.Get(tx, h.RunID)
 	if err != nil {
 		return err
@@ -133,7 +134,7 @@ func (w *worker) take(tx *store.Tx) error {
 func (w *worker) tell(e api.Event) {
 	text, _ := json.Marshal(e) // it is plain data
 	w.handover.Event = string(text)
-	_ = w.DB.Write(w.ctx, nil, func(tx *store.Tx) error { // the run does not depend on it
+	_ = w.DB.Write(w.ctx, w.run.Keys(), func(tx *store.Tx) error { // the run does not depend on it
 		if err := w.lock.Check(tx); err != nil {
 			return err
 		}

@@ -92,7 +92,7 @@ func answer(
 ) Op[Answer, *approval.Approval] {
 	return newOp("POST /v1/approvals/{id}/"+verb,
 		func(ctx context.Context, v view, in Answer) (a *approval.Approval, err error) {
-			err = v.DB.Durable(ctx, nil, func(tx *store.Tx) error {
+			err = v.DB.Durable(ctx, store.Key("approval", in.ID), func(tx *store.Tx) error {
 				if a, err = v.approval(ctx, tx, in.ID); err == nil {
 					err = a.Expect(in.IfStatus)
 				}

@@ -203,7 +203,7 @@ func (s *Service) Prune(ctx context.Context, limits retention.Limits) (p Pruned,
 			return err
 		}
 		p.Approvals, err = approval.Prune(tx, limits.Age)
-		return errors.Join(err, quota.Reconcile(tx), quota.Prune(tx, math.MaxInt32))
+		return errors.Join(err, quota.ReconcileAll(tx), quota.Prune(tx, math.MaxInt32))
 	})
 	if err == nil {
 		p.Removed, err = retention.Prune(ctx, s.DB, s.Home, limits)

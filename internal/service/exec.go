@@ -187,7 +187,7 @@ func (s *Service) Place(ctx context.Context, caller api.Caller, req api.Request)
 		return w, ctx.Err()
 	}
 	line := batch.Parent{BatchID: req.BatchID, Line: req.Line}.LineName()
-	return w, s.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	return w, s.DB.Write(ctx, claim.Keys(), func(tx *store.Tx) (err error) {
 		*w, err = journal.WriteOfLine(tx, claim, line, journal.Calls{}, runstore.Book{})
 		return err
 	})

@@ -97,7 +97,7 @@ func (r resumer) ended(ctx context.Context, id string) (record *journal.Call, er
 			r.asked.OnEvent(api.Event{Type: "wait", Reason: id + " is still running"})
 		}
 	}
-	err = journal.Await(ctx, r.DB, onWait, func(tx *store.Tx) (running string, err error) {
+	err = journal.Await(ctx, r.DB, store.Key("call", id), onWait, func(tx *store.Tx) (running string, err error) {
 		found, err := journal.Calls{}.Find(tx, `id = ?`, id)
 		switch {
 		case err != nil:
@@ -145,7 +145,9 @@ func (r resumer) replay(ctx context.Context, record *journal.Call) api.Answer {
 	_, result, err := journal.New(r.DB).Get(ctx, record.ID)
 	receives := record.Pending && r.receives(record.Model, record.RequestedBy, record.Batch)
 	if err == nil && receives {
-		err = r.DB.Write(ctx, nil, func(tx *store.Tx) error { return journal.Hand(tx, journal.Calls{}, record.ID, journal.Owner) })
+		err = r.DB.Write(ctx, record.Keys(), func(tx *store.Tx) error {
+			return journal.Hand(tx, journal.Calls{}, record.ID, journal.Owner)
+		})
 	}
 	if err != nil {
 		return api.Failure(err)

@@ -78,7 +78,7 @@ func CancelRun() Op[Cancellation, *runstore.Timeline] {
 	return newOp(route, func(ctx context.Context, v view, q Cancellation) (*runstore.Timeline, error) {
 		t, err := ShowRun().run(ctx, v, ID{q.ID})
 		for until := time.Now().Add(cancelWait); err == nil; {
-			err = v.DB.Durable(ctx, nil, func(tx *store.Tx) error {
+			err = v.DB.Durable(ctx, t.Keys(), func(tx *store.Tx) error {
 				if err := runstore.Expect(tx, q.ID, q.IfState, q.IfSteps); err != nil {
 					return err
 				}

@@ -13,6 +13,11 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// What only PostgreSQL takes of a migration has the same name, and runs after it.
+//
+//go:embed migrations/postgres/*.sql
+var teamMigrations embed.FS
+
 func steps() []fs.DirEntry {
 	all, _ := migrations.ReadDir("migrations") // it is embedded
 	return all

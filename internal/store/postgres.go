@@ -3,33 +3,21 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/errand/errand/internal/fault"
-	"github.com/errand/errand/internal/wait"
 )
 
 const (
-	// One lock for all writers keeps every decision as simple as it is on SQLite.
-	// It is taken by schema, so that one database can hold several stores.
-	writersLock = "SELECT pg_advisory_xact_lock(1701999201, hashtext(current_schema()))"
-	beginRead   = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-	beginAppend = "BEGIN ISOLATION LEVEL READ COMMITTED"
-	beginWrite  = beginAppend + "; " + writersLock
-
 	// A process that is paused inside a transaction keeps the others out for no longer than this.
 	idleLimit = 3 * time.Second
-	// A connection that has gone silent must not hold a call for ever.
-	transactionLimit = 30 * time.Second
-	// A transaction that has begun may go on for this long after its caller's wait would have ended.
-	finishLimit = 2 * time.Second
 
 	unreachable = "cannot be reached"
 )
@@ -37,17 +25,22 @@ const (
 type postgresEngine struct {
 	config *pgxpool.Config
 	bad    error
-	// writer keeps all but one of this process's writers from holding a connection while they wait.
-	writer  gate
-	queries sync.Map // as written → as PostgreSQL takes it
-	leases  leases
+	// listening is where to connect for LISTEN.
+	listening *pgx.ConnConfig
+	format    string
+
+	gates    keyGates
+	listener listener
+	queries  sync.Map // as written → as PostgreSQL takes it
+	leases   leases
 
 	opening gate
 	pool    *pgxpool.Pool
 }
 
 func newPostgres(url string) *postgresEngine {
-	e := &postgresEngine{writer: newGate(), opening: newGate()}
+	e := &postgresEngine{format: strconv.Itoa(len(steps())), opening: newGate()}
+	e.gates.gates = map[key]*keyGate{}
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil || !strings.HasPrefix(url, "postgres") { // the parser's message could quote the password
 		e.bad = fault.Hinted(fault.New(fault.Config, "the database's URL cannot be read"),
@@ -62,8 +55,15 @@ func newPostgres(url string) *postgresEngine {
 	}
 	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(idleLimit.Milliseconds())
 	config.ConnConfig.RuntimeParams["application_name"] = "errand"
-	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false } // begin finds a dead connection
-	e.config, e.leases.config = config, config.ConnConfig
+	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false } // a transaction finds a dead connection
+	e.config, e.leases.config, e.listening = config, config.ConnConfig, config.ConnConfig
+	if direct := listenURL(); direct != "" {
+		e.listening, err = pgx.ParseConfig(direct)
+		if err != nil || !strings.HasPrefix(direct, "postgres") {
+			e.bad = fault.Hinted(fault.New(fault.Config, "ERRAND_DATABASE_LISTEN_URL cannot be read"),
+				"write it as ERRAND_DATABASE_URL is written, with the database's own address")
+		}
+	}
 	return e
 }
 
@@ -75,80 +75,9 @@ func (e *postgresEngine) name() string {
 	return fmt.Sprintf("postgres://%s:%d/%s", c.Host, c.Port, c.Database)
 }
 
-func (e *postgresEngine) run(ctx context.Context, m mode, keys Keys, patient bool, fn func(*Tx) error) error {
-	deadline := time.Now().Add(maxWait)
-	for try := 0; ; try++ {
-		begun, err := e.try(ctx, m, keys, fn)
-		// Only a transaction that never began is tried again, so fn runs once.
-		if _, final := errors.AsType[*fault.Error](err); begun || final {
-			return err
-		}
-		if ctx.Err() != nil {
-			return errGaveUp
-		}
-		waits := try == 0 || patient && m != reading && time.Now().Before(deadline)
-		if cause, _ := e.diagnose(err); cause != unreachable || !waits {
-			return err
-		}
-		if try > 0 && !wait.For(ctx, 100*time.Millisecond) {
-			return err
-		}
-	}
-}
-
-func (e *postgresEngine) try(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) (begun bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, transactionLimit)
-	defer cancel()
-	pool, err := e.open(ctx)
-	if err != nil {
-		return false, err
-	}
-	begin := beginAppend
-	switch {
-	case m == reading:
-		begin = beginRead
-	case len(keys) > 0:
-		begin += "; SELECT pg_advisory_xact_lock_shared(1701999201, hashtext(current_schema()))"
-		for _, k := range keys.sorted() {
-			begin += fmt.Sprintf("; SELECT pg_advisory_xact_lock((%d) # hashtext(current_schema())::bigint)", k.hash)
-		}
-	case m != appending:
-		begin = beginWrite
-		if e.writer.enter(ctx) != nil {
-			return false, ctx.Err()
-		}
-		defer e.writer.leave()
-	}
-	return e.within(ctx, pool, begin, func(s *postgresSession) error { return fn(&Tx{s}) })
-}
-
-func (e *postgresEngine) within(
-	ctx context.Context, pool *pgxpool.Pool, begin string, fn func(*postgresSession) error,
-) (begun bool, err error) {
-	conn, err := pool.Acquire(ctx)
-	if err != nil {
-		return false, err
-	}
-	defer conn.Release() // which closes one that a panic has left in a transaction
-	s := &postgresSession{engine: e, ctx: ctx, conn: conn.Conn()}
-	if err := s.begin(begin); err != nil {
-		if ctx.Err() == nil {
-			pool.Reset() // after a restart the other idle connections are dead too
-		}
-		return false, err
-	}
-	finishing, cancel := wait.Outlive(ctx, finishLimit)
-	defer cancel()
-	s.ctx = finishing
-	if err := fn(s); err != nil {
-		_ = s.script("ROLLBACK") // fn's error is the one that matters
-		return true, err
-	}
-	tag, err := s.conn.Exec(s.ctx, "COMMIT")
-	if err == nil && tag.String() != "COMMIT" {
-		err = errors.New("a statement failed, so the transaction was rolled back")
-	}
-	return true, err
+// fakeTime reports whether the database's clock is to be ignored, as tests on fake time ask.
+func (e *postgresEngine) fakeTime() bool {
+	return e.config.ConnConfig.RuntimeParams["errand.clock"] == "local"
 }
 
 func (e *postgresEngine) open(ctx context.Context) (*pgxpool.Pool, error) {
@@ -165,12 +94,15 @@ func (e *postgresEngine) open(ctx context.Context) (*pgxpool.Pool, error) {
 	}
 	// The writers' lock is taken only if there is something to migrate, so that a reader need not wait for it.
 	version := 0
-	_, err = e.within(ctx, pool, beginRead, func(s *postgresSession) (err error) {
+	_, err = e.within(ctx, pool, plan{mode: reading}, func(s *postgresSession) (err error) {
 		version, _, err = s.version()
 		return cmp.Or(err, checkVersion(e.name(), version))
 	})
-	if err == nil && version < len(steps()) {
-		_, err = e.within(ctx, pool, beginWrite, (*postgresSession).migrate)
+	// An older replica's reads may hold tables in another order.
+	for p, again := (plan{mode: writing}), err == nil && version < len(steps()); again; {
+		var s *postgresSession
+		s, err = e.within(ctx, pool, p, (*postgresSession).migrate)
+		p, again = p.after(s)
 	}
 	if err != nil {
 		pool.Close()
@@ -184,6 +116,7 @@ func (e *postgresEngine) close() error {
 	_ = e.opening.enter(context.Background()) // that context never ends
 	defer e.opening.leave()
 	e.bad = errClosed()
+	e.listener.stop()
 	if e.leases.stop(); e.pool != nil {
 		e.pool.Close()
 		e.pool = nil
@@ -192,11 +125,7 @@ func (e *postgresEngine) close() error {
 }
 
 func (*postgresEngine) diagnose(err error) (cause, hint string) {
-	code := ""
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
-		code = e.Code
-	}
-	switch {
+	switch code := sqlState(err); {
 	case code == "53100":
 		return "is full", "free some disk space, then run `errand audit prune`"
 	case code == "25006":

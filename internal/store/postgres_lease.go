@@ -37,48 +37,70 @@ type lease struct {
 	name, token string
 }
 
-func (s *postgresSession) tryLock(name string) (holding, error) {
+func (s *postgresSession) tryLock(name string, fresh bool) (holding, error) {
+	const insert = `INSERT INTO leases (name, token, expires_at) VALUES (?, ?, ` + databaseNow + ` + ?)`
 	l := &lease{s.engine, name, rand.Text()}
-	n, err := s.count(`INSERT INTO leases (name, token, expires_at) VALUES (?, ?, `+databaseNow+` + ?)
-		ON CONFLICT (name) DO UPDATE SET token = excluded.token, expires_at = excluded.expires_at WHERE leases.expires_at < `+databaseNow,
-		[]any{name, l.token, leaseTerm.Milliseconds()})
+	args := []any{name, l.token, leaseTerm.Milliseconds()}
+	if fresh {
+		return l, s.exec(insert, args)
+	}
+	n, err := s.count(insert+` ON CONFLICT (name) DO UPDATE SET token = excluded.token, expires_at = excluded.expires_at
+		WHERE leases.expires_at < `+databaseNow, args)
 	if n == 0 {
 		return nil, err
 	}
-	s.engine.leases.add(l)
 	return l, nil
 }
 
+// free cannot race with a renewal: the two change one row, and the later sees what the earlier did.
 func (s *postgresSession) free(name string) (bool, error) {
-	if _, err := s.count(`DELETE FROM leases WHERE name = ? AND expires_at < `+databaseNow, []any{name}); err != nil {
+	if err := s.exec(`DELETE FROM leases WHERE name = ? AND expires_at < `+databaseNow, []any{name}); err != nil {
 		return false, err
 	}
-	held, err := (&Tx{s}).Get([]any{&name}, `SELECT name FROM leases WHERE name = ?`, name)
-	return !held && err == nil, err
+	held, err := (&Tx{session: s}).Get([]any{new(string)}, `SELECT name FROM leases WHERE name = ?`, name)
+	return !held && err == nil && !s.rehearsing, err
+}
+
+func (*postgresSession) mayBeFree(column string) string {
+	return `coalesce((SELECT expires_at < ` + databaseNow + ` FROM leases WHERE name = ` + column + `), TRUE)`
 }
 
 func (s *postgresSession) sweep() error {
-	_, err := s.count(`DELETE FROM leases WHERE expires_at < `+databaseNow+` - ?`, []any{leaseMemory.Milliseconds()})
-	return err
+	return s.exec(`DELETE FROM leases WHERE name IN
+		(SELECT name FROM leases WHERE expires_at < `+databaseNow+` - ? FOR UPDATE SKIP LOCKED)`,
+		[]any{leaseMemory.Milliseconds()})
 }
 
-func (l *lease) check(tx *Tx) (bool, error) {
-	return tx.Get([]any{new(string)}, `SELECT name FROM leases WHERE name = ? AND token = ?`, l.name, l.token)
+func (l *lease) check(tx *Tx, assume bool) (bool, error) {
+	const own = `SELECT name FROM leases WHERE name = ? AND token = ?`
+	if assume && !tx.session.(*postgresSession).plan.careful {
+		return true, tx.Exec(`SELECT errand_lease_lost() WHERE NOT EXISTS (`+own+`)`, l.name, l.token)
+	}
+	return tx.Get([]any{new(string)}, own, l.name, l.token)
 }
 
 func (l *lease) release(tx *Tx) error {
-	all := &l.engine.leases
-	all.mu.Lock()
-	delete(all.held, l)
-	all.mu.Unlock()
-	drop := func(tx *Tx) error { return tx.Exec(`DELETE FROM leases WHERE name = ? AND token = ?`, l.name, l.token) }
 	if tx != nil {
-		return drop(tx)
+		return tx.Exec(`WITH gone AS (DELETE FROM leases WHERE name = ? AND token = ? RETURNING name, awaited)
+			SELECT pg_notify('`+releases+`', name) FROM gone WHERE awaited`, l.name, l.token)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), grace) // a lease that stays runs out by itself
 	defer cancel()
-	_, err := l.engine.try(ctx, appending, nil, drop)
-	return err
+	return l.engine.run(ctx, appending, nil, false, func(tx *Tx) error {
+		tx.Repeatable()
+		return l.release(tx)
+	})
+}
+
+func (l *lease) keep(alive bool) {
+	all := &l.engine.leases
+	if alive {
+		all.add(l)
+		return
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.held, l)
 }
 
 func (ls *leases) add(l *lease) {

@@ -1,75 +1,271 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"database/sql/driver"
-	"fmt"
+	"errors"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
-const databaseNow = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+const (
+	databaseNow = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
 
-// postgresSession is one transaction.
+	// A longer queue is sent, so that a bulk change is not all held in memory.
+	maxQueued     = 256
+	maxPrefetched = 128
+)
+
+// errAgain ends a transaction that is to be run again.
+var errAgain = errors.New("the transaction is to be run again")
+
+// postgresSession is one try at a transaction. Its statements wait in a queue until a result is needed, and
+// then go in one round trip: the first with BEGIN and the locks, and the last with COMMIT.
 type postgresSession struct {
 	engine *postgresEngine
-	ctx    context.Context
+	plan   plan
 	conn   *pgx.Conn
-	ahead  time.Duration
+	// waiting bounds the first round trip, in which the keys are waited for, and finishing the rest.
+	waiting, finishing context.Context
+
+	queue   []statement
+	fetched []*result
+	// rehearsing means that Prefetch is finding out what will be read.
+	rehearsing bool
+	// sent means that a round trip was made, and begun that the opening statements have run.
+	sent, begun bool
+	// broken means that the connection was lost.
+	broken bool
+	// failure is that of a statement, or errAgain. Nothing runs after it.
+	failure error
+	// missing are the keys that it needed and did not have.
+	missing   Keys
+	mayRepeat bool
+
+	ahead time.Duration
 }
 
-// begin starts the transaction and reads the clock, in one round trip.
-func (s *postgresSession) begin(statements string) error {
-	results, err := s.conn.PgConn().Exec(s.ctx, statements+"; SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint").ReadAll()
-	if err != nil {
-		return err
+type statement struct {
+	query string
+	args  []any
+	// read takes the statement's result. It is nil if nobody wants that.
+	read func(pgx.Rows) error
+}
+
+// result is the rows of a query that was prefetched.
+type result struct {
+	query   string
+	args    []any
+	arrived bool
+	fields  []pgconn.FieldDescription
+	rows    [][][]byte
+}
+
+// flush sends the queue.
+func (s *postgresSession) flush() error {
+	if s.failure != nil || len(s.queue) == 0 {
+		return s.failure
 	}
-	micros, err := strconv.ParseInt(string(results[len(results)-1].Rows[0][0]), 10, 64)
-	if s.engine.config.ConnConfig.RuntimeParams["errand.clock"] != "local" { // as tests on fake time ask
-		s.ahead = time.UnixMicro(micros).Sub(time.Now().Round(0))
+	ctx, queue, batch := s.finishing, s.queue, &pgx.Batch{}
+	if !s.sent {
+		ctx = s.waiting
 	}
-	return err
+	for _, st := range queue {
+		batch.Queue(st.query, st.args...)
+	}
+	s.queue, s.sent = nil, true
+	results := s.conn.SendBatch(ctx, batch)
+	var readErr error
+	for i := 0; i < len(queue) && s.failure == nil; i++ {
+		rows, _ := results.Query() // rows has the error too
+		if queue[i].read != nil {
+			readErr = cmp.Or(readErr, queue[i].read(rows))
+		}
+		rows.Close()
+		s.failure = rows.Err()
+	}
+	s.failure = cmp.Or(s.failure, results.Close())
+	return cmp.Or(s.failure, readErr)
 }
 
-func (s *postgresSession) skew() time.Duration { return s.ahead }
-
-func (s *postgresSession) script(statements string) error {
-	_, err := s.conn.PgConn().Exec(s.ctx, statements).ReadAll()
-	return err
+func (s *postgresSession) enqueue(query string, args []any, read func(pgx.Rows) error) {
+	if table, writes := written(query); writes {
+		s.fetched = slices.DeleteFunc(s.fetched, func(r *result) bool { return strings.Contains(r.query, table) })
+	}
+	s.queue = append(s.queue, statement{s.engine.numbered(query), args, read})
 }
 
-func (s *postgresSession) count(query string, args []any) (int64, error) {
-	tag, err := s.conn.Exec(s.ctx, s.numbered(query), plain(args)...)
-	return tag.RowsAffected(), err
+// written returns the table that a statement may change, or "" if that is not plain.
+func written(query string) (table string, writes bool) {
+	for _, verb := range []string{"INSERT INTO ", "UPDATE ", "DELETE FROM "} {
+		if rest, ok := strings.CutPrefix(query, verb); ok {
+			return rest[:max(strings.IndexAny(rest, " \n\t("), 0)], true
+		}
+	}
+	return "", !strings.HasPrefix(query, "SELECT ")
+}
+
+func (s *postgresSession) exec(query string, args []any) error {
+	if s.rehearsing || s.failure != nil {
+		return s.failure
+	}
+	if s.enqueue(query, plain(args), nil); len(s.queue) >= maxQueued {
+		return s.flush()
+	}
+	return nil
+}
+
+func (s *postgresSession) count(query string, args []any) (n int64, err error) {
+	if s.rehearsing {
+		return 0, nil
+	}
+	s.enqueue(query, plain(args), func(rows pgx.Rows) error {
+		rows.Close()
+		n = rows.CommandTag().RowsAffected()
+		return nil
+	})
+	err = s.flush()
+	return n, err
 }
 
 func (s *postgresSession) each(fn func(Row) error, query string, args []any) error {
-	rows, err := s.conn.Query(s.ctx, s.numbered(query), plain(args)...)
-	if err != nil {
-		return err
+	args = plain(args)
+	i := slices.IndexFunc(s.fetched, func(r *result) bool { return r.query == query && reflect.DeepEqual(r.args, args) })
+	switch {
+	case s.failure != nil:
+		return s.failure
+	case s.rehearsing:
+		if _, writes := written(query); i < 0 && !writes && len(s.fetched) < maxPrefetched {
+			r := &result{query: query, args: args}
+			s.enqueue(query, args, r.store)
+			s.fetched = append(s.fetched, r)
+		}
+		return nil
+	case i >= 0:
+		return s.replay(s.fetched[i], fn)
 	}
-	defer rows.Close()
+	s.enqueue(query, args, func(rows pgx.Rows) error {
+		for rows.Next() {
+			if err := fn(rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return s.flush()
+}
+
+func (r *result) store(rows pgx.Rows) error {
 	for rows.Next() {
-		if err := fn(rows); err != nil {
-			return err
+		if r.fields == nil {
+			r.fields = slices.Clone(rows.FieldDescriptions())
+		}
+		values := slices.Clone(rows.RawValues())
+		for i := range values {
+			values[i] = bytes.Clone(values[i])
+		}
+		r.rows = append(r.rows, values)
+	}
+	r.arrived = true
+	return nil
+}
+
+func (s *postgresSession) replay(r *result, fn func(Row) error) (err error) {
+	if !r.arrived {
+		err = s.flush()
+	}
+	for i := 0; i < len(r.rows) && err == nil; i++ {
+		err = fn(storedRow{s.conn.TypeMap(), r.fields, r.rows[i]})
+	}
+	return err
+}
+
+type storedRow struct {
+	types  *pgtype.Map
+	fields []pgconn.FieldDescription
+	values [][]byte
+}
+
+func (r storedRow) Scan(dest ...any) error { return pgx.ScanRow(r.types, r.fields, r.values, dest...) }
+
+func (s *postgresSession) prefetch(reads func()) {
+	defer func(was bool) { s.rehearsing = was }(s.rehearsing)
+	s.rehearsing = true
+	reads()
+}
+
+func (s *postgresSession) need(keys Keys) error {
+	if s.plan.mode <= reading || s.plan.exclusive() || s.rehearsing || s.failure != nil {
+		return s.failure
+	}
+	for _, k := range keys {
+		if _, held := slices.BinarySearch(s.plan.keys, k); !held {
+			s.missing, s.failure = append(s.missing, k), errAgain
 		}
 	}
-	return rows.Err()
+	return s.failure
+}
+
+func (s *postgresSession) again() error {
+	s.failure = cmp.Or(s.failure, errAgain)
+	return s.failure
+}
+
+func (s *postgresSession) repeatable() { s.mayRepeat = true }
+
+func (s *postgresSession) provisional() {
+	_ = s.exec(`SELECT set_config('synchronous_commit', 'off', TRUE)`, nil) // the commit has any failure
+}
+
+func (*postgresSession) skipLocked() string { return " FOR UPDATE SKIP LOCKED" }
+
+// readClock takes a row that starts with the clock, which is the last of the opening statements.
+func (s *postgresSession) readClock(rows pgx.Rows) error {
+	var now time.Time
+	if !rows.Next() {
+		return nil
+	}
+	err := pgx.ScanRow(s.conn.TypeMap(), rows.FieldDescriptions()[:1], rows.RawValues()[:1], &now)
+	if s.begun = true; !s.engine.fakeTime() {
+		s.ahead = now.Sub(time.Now().Round(0))
+	}
+	return err
+}
+
+func (s *postgresSession) skew() time.Duration {
+	if !s.begun && !s.rehearsing {
+		_ = s.flush() // the opening statements read the clock, and the next statement has any failure
+	}
+	return s.ahead
+}
+
+func (s *postgresSession) script(statements string) error {
+	if err := s.flush(); err != nil {
+		return err
+	}
+	_, s.failure = s.conn.PgConn().Exec(s.finishing, statements).ReadAll()
+	return s.failure
 }
 
 // numbered turns each ? into $n. No query has one in a string.
-func (s *postgresSession) numbered(query string) string {
-	if known, ok := s.engine.queries.Load(query); ok {
+func (e *postgresEngine) numbered(query string) string {
+	if known, ok := e.queries.Load(query); ok {
 		return known.(string)
 	}
 	text := query
 	for n := 1; strings.Contains(text, "?"); n++ {
 		text = strings.Replace(text, "?", "$"+strconv.Itoa(n), 1)
 	}
-	s.engine.queries.Store(query, text)
+	e.queries.Store(query, text)
 	return text
 }
 
@@ -87,42 +283,4 @@ func plain(args []any) []any {
 		}
 	}
 	return values
-}
-
-// The tables that only a team's store has.
-const teamTables = `
-CREATE TABLE errand_format (version INTEGER NOT NULL);
-INSERT INTO errand_format VALUES (0);
-CREATE TABLE leases (name TEXT PRIMARY KEY, token TEXT NOT NULL, expires_at BIGINT NOT NULL);
-CREATE TABLE vault (name TEXT PRIMARY KEY, data BYTEA NOT NULL)`
-
-// version returns the store's format, and whether it has any tables yet.
-func (s *postgresSession) version() (version int, exists bool, err error) {
-	tx := &Tx{s}
-	_, err = tx.Get([]any{&exists},
-		`SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'errand_format')`)
-	if err == nil && exists {
-		_, err = tx.Get([]any{&version}, `SELECT version FROM errand_format`)
-	}
-	return version, exists, err
-}
-
-func (s *postgresSession) migrate() error {
-	version, exists, err := s.version()
-	if err == nil && !exists {
-		err = s.script(teamTables)
-	}
-	if err != nil {
-		return err
-	}
-	if version >= len(steps()) {
-		return checkVersion(s.engine.name(), version)
-	}
-	// SQLite numbers such a key by itself, has only wide integers, and sorts text by its bytes.
-	dialect := strings.NewReplacer(" INTEGER PRIMARY KEY", " BIGINT GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY",
-		" INTEGER", " BIGINT", " TEXT", ` TEXT COLLATE "C"`, " BLOB", " BYTEA", " WITHOUT ROWID", "")
-	if err := migrate(steps()[version:], func(statements string) error { return s.script(dialect.Replace(statements)) }); err != nil {
-		return err
-	}
-	return s.script(fmt.Sprintf("UPDATE errand_format SET version = %d", len(steps())))
 }

@@ -47,7 +47,7 @@ func (e *sqliteEngine) name() string { return fileIn(e.home) }
 // run waits for other processes in short tries, since SQLite's own wait cannot be interrupted.
 func (e *sqliteEngine) run(ctx context.Context, m mode, _ Keys, _ bool, fn func(*Tx) error) error {
 	deadline := time.Now().Add(maxWait)
-	if m != reading {
+	if m > reading {
 		if err := e.writer.enter(ctx); err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (e *sqliteEngine) run(ctx context.Context, m mode, _ Keys, _ bool, fn func(
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		begun := false
 		err := e.try(ctx, m, func(tx *Tx) error {
-			begun = m != reading // a read meets a lock only at its first statement
+			begun = m > reading // a read meets a lock only at its first statement
 			return fn(tx)
 		})
 		if begun || !busy(err) || time.Now().After(deadline) {
@@ -94,7 +94,7 @@ func (e *sqliteEngine) try(ctx context.Context, m mode, fn func(*Tx) error) (err
 		}
 	}
 	s := e.session
-	if m == reading {
+	if m <= reading {
 		return s.within("BEGIN", fn)
 	}
 	if durable := m == durably; durable != s.durable {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,7 +14,7 @@ import (
 // lease, it never takes a slow or paused caller for a dead one.
 type fileLock struct{ *flock.Flock }
 
-func (s *sqliteSession) tryLock(name string) (holding, error) {
+func (s *sqliteSession) tryLock(name string, _ bool) (holding, error) {
 	if err := os.MkdirAll(s.locks, 0o700); err != nil {
 		return nil, err
 	}
@@ -34,6 +35,24 @@ func (s *sqliteSession) free(name string) (bool, error) {
 	return true, nil
 }
 
+func (*sqliteSession) mayBeFree(string) string { return "TRUE" }
+
+func (*sqliteEngine) listen(func(string)) bool { return false }
+
+func (e *sqliteEngine) stillHeld(ctx context.Context, names []string) (held []string, err error) {
+	err = e.run(ctx, writing, nil, false, func(tx *Tx) error {
+		for _, name := range names {
+			if free, err := tx.Free(name); err != nil {
+				return err
+			} else if !free {
+				held = append(held, name)
+			}
+		}
+		return nil
+	})
+	return held, err
+}
+
 func (s *sqliteSession) sweep() (err error) {
 	files, _ := os.ReadDir(s.locks) // there is none before the first write
 	for _, f := range files {
@@ -43,7 +62,9 @@ func (s *sqliteSession) sweep() (err error) {
 	return err
 }
 
-func (l fileLock) check(*Tx) (bool, error) { return l.Locked(), nil }
+func (fileLock) keep(bool) {}
+
+func (l fileLock) check(*Tx, bool) (bool, error) { return l.Locked(), nil }
 
 func (l fileLock) release(tx *Tx) error {
 	l.Close() // first, since Windows removes only a closed file

@@ -16,6 +16,19 @@ type sqliteSession struct {
 	locks    string // a folder
 }
 
+// With one writer and no network, a transaction has every key and nothing to save.
+func (*sqliteSession) need(Keys) error    { return nil }
+func (*sqliteSession) again() error       { return errors.New("a row changed under the only writer") }
+func (*sqliteSession) prefetch(func())    {}
+func (*sqliteSession) repeatable()        {}
+func (*sqliteSession) provisional()       {}
+func (*sqliteSession) skipLocked() string { return "" }
+
+func (s *sqliteSession) exec(query string, args []any) error {
+	_, err := s.count(query, args)
+	return err
+}
+
 func (s *sqliteSession) count(query string, args []any) (int64, error) {
 	stmt, err := s.prepare(query)
 	if err != nil {
@@ -65,7 +78,7 @@ func (s *sqliteSession) script(statements string) error {
 }
 
 func (s *sqliteSession) within(begin string, fn func(*Tx) error) (err error) {
-	tx := &Tx{s}
+	tx := &Tx{session: s}
 	if err := tx.Exec(begin); err != nil {
 		return err
 	}

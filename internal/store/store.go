@@ -15,7 +15,7 @@ import (
 )
 
 // DB is a store. It opens on first use and is safe for concurrent use. No
-// transaction may span a network call, since there is one writer at a time.
+// transaction may span a network call, since others wait for its keys.
 //
 // A wait for the store ends with its context, in an error of the category
 // timeout or cancelled. A store that is free is given even to a cancelled caller.
@@ -24,12 +24,18 @@ type DB struct {
 	engine engine
 	// stalled means that a wait was given up, and that nothing has been written since.
 	stalled atomic.Bool
+	waiters waiters
+	upkeep  upkeep
 }
 
 // engine is what differs between the two databases.
 type engine interface {
 	// run stops waiting when ctx ends. A patient caller waits for a database that is restarting.
 	run(ctx context.Context, m mode, keys Keys, patient bool, fn func(*Tx) error) error
+	// stillHeld returns those of the locks that a live process holds.
+	stillHeld(ctx context.Context, names []string) ([]string, error)
+	// listen has wake told of locks that other processes release, and reports whether that works at the moment.
+	listen(wake func(name string)) bool
 	// name is for messages, and holds no password.
 	name() string
 	diagnose(err error) (cause, hint string)
@@ -39,7 +45,8 @@ type engine interface {
 type mode int
 
 const (
-	reading mode = iota
+	looking mode = iota
+	reading
 	appending
 	writing
 	durably
@@ -82,6 +89,11 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 	return db.run(ctx, reading, nil, fn)
 }
 
+// Look is Read for one query, or for several that need not agree. It saves the round trip that ends a snapshot.
+func (db *DB) Look(ctx context.Context, fn func(*Tx) error) error {
+	return db.run(ctx, looking, nil, fn)
+}
+
 // Write runs fn in a transaction that excludes the writers that have one of its keys; with no keys, all writers.
 // It outlives a killed process, but perhaps not a power cut. With a context that is Lingering
 // or cannot be cancelled, it waits a while for a database that is restarting.
@@ -110,7 +122,11 @@ func (db *DB) run(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) er
 	}
 	waiting, cancel := wait.Outlive(ctx, extra)
 	defer cancel()
-	err := db.engine.run(waiting, m, keys, lingers || ctx.Done() == nil, fn)
+	var last *Tx
+	err := db.engine.run(waiting, m, keys, lingers || ctx.Done() == nil, func(tx *Tx) error {
+		tx.db, last = db, tx
+		return fn(tx)
+	})
 	// A transaction that was cut off part-way has the error of its own context, not the caller's.
 	if errors.Is(err, errGaveUp) || waiting.Err() != nil && errors.Is(err, context.Canceled) {
 		db.stalled.Store(true)
@@ -118,6 +134,9 @@ func (db *DB) run(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) er
 	}
 	if err == nil && m >= writing {
 		db.stalled.Store(false)
+	}
+	for i := 0; err == nil && i < len(last.committed); i++ {
+		last.committed[i]()
 	}
 	return db.explain(err)
 }
@@ -145,7 +164,10 @@ func (db *DB) explain(err error) error {
 }
 
 // Close releases the connections. Any later use is an error of the category config.
-func (db *DB) Close() error { return db.engine.close() }
+func (db *DB) Close() error {
+	db.upkeep.stop()
+	return db.engine.close()
+}
 
 func errClosed() error { return fault.New(fault.Config, "the store has been closed") }
 

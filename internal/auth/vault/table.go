@@ -36,7 +36,7 @@ func read(tx *store.Tx, name string) (data []byte, err error) {
 
 // Get implements Storage.
 func (t *Table) Get(ctx context.Context, name string) (data []byte, err error) {
-	err = t.db.Read(ctx, func(tx *store.Tx) error {
+	err = t.db.Look(ctx, func(tx *store.Tx) error {
 		data, err = read(tx, name)
 		return err
 	})
@@ -48,7 +48,7 @@ func (t *Table) Get(ctx context.Context, name string) (data []byte, err error) {
 func (t *Table) Put(ctx context.Context, name string, data []byte) error {
 	overtaken := false
 	before, locked := t.locked.Load(name)
-	err := t.db.Durable(ctx, nil, func(tx *store.Tx) error {
+	err := t.db.Durable(ctx, store.Key("vault", name), func(tx *store.Tx) error {
 		now, err := read(tx, name)
 		if overtaken = locked && !bytes.Equal(now, before.([]byte)); err != nil || overtaken {
 			return err
@@ -117,7 +117,7 @@ func (t *Table) tryLock(ctx context.Context, name string) (unlock func(), err er
 		lock.Release()
 		t.locked.Delete(name)
 	}
-	err = t.db.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	err = t.db.Write(ctx, store.Key("vault", name), func(tx *store.Tx) (err error) {
 		if lock, err = tx.TryLock("vault-" + name); lock == nil {
 			return err
 		}

@@ -72,7 +72,7 @@ func (i *interrupts) follow(ctx context.Context, db *store.DB) {
 			continue
 		}
 		ids := map[string]bool{}
-		_ = db.Read(ctx, func(tx *store.Tx) error { // the next look tries again
+		_ = db.Look(ctx, func(tx *store.Tx) error { // the next look tries again
 			return tx.Each(func(row store.Row) error {
 				var id string
 				err := row.Scan(&id)
@@ -90,7 +90,7 @@ func (s *Server) interrupt(ctx context.Context, in client.Interruption) (struct{
 	}
 	id := interruptID(access.From(ctx), in.RequestID)
 	s.interrupts.end(map[string]bool{id: true})
-	return struct{}{}, s.service.DB.Write(ctx, nil, func(tx *store.Tx) error {
+	return struct{}{}, s.service.DB.Write(ctx, store.Key("interrupts"), func(tx *store.Tx) error {
 		now := tx.Clock()
 		if err := tx.Exec(`DELETE FROM interrupts WHERE at <= ? OR id = ?`, now.Add(-interruptStands).UnixMilli(), id); err != nil {
 			return err

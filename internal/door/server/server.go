@@ -129,6 +129,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, grace time.Du
 		Handler: s, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
 	}
+	s.service.DB.TidyInBackground()
 	drainWorker := s.startWorker()
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()

@@ -33,12 +33,13 @@ type Subject struct {
 
 func (s Subject) id() string { return s.Endpoint + " " + s.Account }
 
-func load(tx *store.Tx, subject Subject, now time.Time) (*state, error) {
+func load(tx *store.Tx, subject Subject) (*state, time.Time, error) {
 	var text string
 	_, err := tx.Get([]any{&text}, `SELECT state FROM limits WHERE id = ?`, subject.id())
+	now := tx.Clock()
 	s := parse(text, now)
 	s.Subject = subject
-	return s, err
+	return s, now, err
 }
 
 // parse returns the parts of a row that still hold.
@@ -79,7 +80,9 @@ func (s *state) save(tx *store.Tx, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	return tx.Exec(`DELETE FROM limits WHERE expires_at <= ?`, now.UnixMilli())
+	return tx.Tidy("throttles", func(tx *store.Tx) error {
+		return tx.Exec(`DELETE FROM limits WHERE expires_at <= ?`, now.UnixMilli())
+	})
 }
 
 func later(a, b time.Time) time.Time {

@@ -120,9 +120,8 @@ func (c *Call) sleep(ctx context.Context, db *store.DB, o offer) (bool, error) {
 func (c *Call) look(ctx context.Context, db *store.DB) (s *state, now time.Time, err error) {
 	ctx, cancel := c.limitStore(ctx)
 	defer cancel()
-	err = db.Read(ctx, func(tx *store.Tx) error {
-		now = tx.Clock()
-		s, err = load(tx, c.Subject, now)
+	err = db.Look(ctx, func(tx *store.Tx) error {
+		s, now, err = load(tx, c.Subject)
 		return err
 	})
 	return s, now, err
@@ -213,9 +212,8 @@ func (c *Call) plan(tx *store.Tx, s *state, now time.Time) (offer, error) {
 
 // change runs fn on the state, and stores it if fn says that it changed.
 func (c *Call) change(ctx context.Context, db *store.DB, fn func(*store.Tx, *state, time.Time) (bool, error)) error {
-	return db.Write(ctx, nil, func(tx *store.Tx) error {
-		now := tx.Clock()
-		s, err := load(tx, c.Subject, now)
+	return db.Write(ctx, store.Key("throttle", c.id()), func(tx *store.Tx) error {
+		s, now, err := load(tx, c.Subject)
 		if err != nil {
 			return err
 		}

@@ -61,13 +61,19 @@ type Approval struct {
 	Webhook string `json:"webhook,omitempty"`
 
 	lifetimeMS int64
+	// same is a hash of all that makes it this exact request.
+	same string
 }
 
-const columns = `id, status, project, tenant, tool, policy_id, message, requested_at, expires_at, lifetime_ms,
+// Key is that of every approval of one request. It is the journal's key for the same request.
+func Key(same string) store.Keys { return store.Key("same", same) }
+
+const columns = `same, id, status, project, tenant, tool, policy_id, message, requested_at, expires_at, lifetime_ms,
 	decided_by, decided_at, note, call_id, webhook, requested_by, run_id, request`
 
 func (a *Approval) fields() []any {
-	return []any{&a.ID, &a.Status, &a.Project, &a.Tenant, &a.Tool, &a.PolicyID, &a.Message, &a.RequestedAt, &a.ExpiresAt, &a.lifetimeMS,
+	return []any{&a.same,
+		&a.ID, &a.Status, &a.Project, &a.Tenant, &a.Tool, &a.PolicyID, &a.Message, &a.RequestedAt, &a.ExpiresAt, &a.lifetimeMS,
 		&a.DecidedBy, &a.DecidedAt, &a.Note, &a.CallID, &a.Webhook, &a.RequestedBy, &a.RunID, (*[]byte)(&a.Request)}
 }
 
@@ -118,7 +124,7 @@ func List(tx *store.Tx, f Filter, limit int) ([]*Approval, error) {
 	return find(tx, now, where+" ORDER BY id DESC LIMIT ?", append(args, limit)...)
 }
 
-// Get returns one approval, or a fault.NotFound error.
+// Get returns one approval, or a fault.NotFound error. A writing transaction has it to itself.
 func Get(tx *store.Tx, id string) (*Approval, error) {
 	all, err := find(tx, store.Now(), "id = ?", id)
 	if err != nil {
@@ -127,7 +133,7 @@ func Get(tx *store.Tx, id string) (*Approval, error) {
 	if len(all) == 0 {
 		return nil, NotFound(id)
 	}
-	return all[0], nil
+	return all[0], tx.Need(Key(all[0].same))
 }
 
 // NotFound is the error for an approval that is not there, or not the caller's.

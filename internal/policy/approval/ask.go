@@ -25,6 +25,9 @@ const (
 // Standing returns the approval that bears on the request with the hash same:
 // one that is pending, approved or lately denied. It is nil if there is none.
 func Standing(tx *store.Tx, same string) (*Approval, error) {
+	if err := tx.Need(Key(same)); err != nil {
+		return nil, err
+	}
 	now := store.Now()
 	all, err := find(tx, now, "same = ? AND expires_at > ? AND status <> ?", same, now, Used)
 	if err != nil || len(all) == 0 {
@@ -33,9 +36,17 @@ func Standing(tx *store.Tx, same string) (*Approval, error) {
 	return all[0], nil
 }
 
+// KeysToAsk are the request's key, and that of the count of its tenant's pending approvals.
+func KeysToAsk(a *Approval, same string) store.Keys {
+	return Key(same).And("pending approvals", a.Project, a.Tenant)
+}
+
 // Ask stores a as pending, and gives it its times and, if it has none, an id.
 // The caller has seen, in this transaction, that none is standing.
 func Ask(tx *store.Tx, a *Approval, same string, lifetime time.Duration) error {
+	if err := tx.Need(KeysToAsk(a, same)); err != nil {
+		return err
+	}
 	now, waiting := store.Now(), 0
 	_, err := tx.Get([]any{&waiting},
 		`SELECT count(*) FROM approvals WHERE project = ? AND tenant = ? AND status = ? AND expires_at > ?`,
@@ -51,12 +62,12 @@ func Ask(tx *store.Tx, a *Approval, same string, lifetime time.Duration) error {
 		}
 		return fault.Hinted(e, "answer some of those in `errand approvals list`, or let them expire")
 	}
-	a.ID = cmp.Or(a.ID, store.NewID("apr"))
+	a.ID, a.same = cmp.Or(a.ID, store.NewID("apr")), same
 	a.Status, a.RequestedAt, a.ExpiresAt, a.lifetimeMS = Pending, now, now.Add(lifetime), lifetime.Milliseconds()
 	values := a.fields()
 	values[len(values)-1] = string(a.Request)
-	insert := `INSERT INTO approvals (` + columns + `, same) VALUES (` + strings.Repeat("?,", len(values)) + `?)`
-	if err := tx.Exec(insert, append(values, same)...); err != nil {
+	insert := `INSERT INTO approvals (` + columns + `) VALUES (` + strings.Repeat("?,", len(values)-1) + `?)`
+	if err := tx.Exec(insert, values...); err != nil {
 		return err
 	}
 	if err := a.announceRequest(tx); err != nil {
@@ -80,6 +91,13 @@ func SetRun(tx *store.Tx, id, runID string) error {
 
 // Withdraw ends the approvals that a run waits for, or has not used yet.
 func Withdraw(tx *store.Tx, runID string) error {
+	standing, err := find(tx, store.Now(), "expires_at > ? AND run_id = ?", store.Now(), runID)
+	for i := 0; i < len(standing) && err == nil; i++ {
+		err = tx.Need(Key(standing[i].same))
+	}
+	if err != nil {
+		return err
+	}
 	if err := announceWithdrawal(tx, runID); err != nil {
 		return err
 	}
@@ -103,7 +121,7 @@ func SetWebhook(tx *store.Tx, id, result string) error {
 // Wait returns an approval once it is no longer pending, or else ctx's error.
 func Wait(ctx context.Context, db *store.DB, id string) (a *Approval, err error) {
 	for {
-		err = db.Read(ctx, func(tx *store.Tx) error {
+		err = db.Look(ctx, func(tx *store.Tx) error {
 			var status Status
 			var expires store.Time
 			_, err := tx.Get([]any{&status, &expires}, `SELECT status, expires_at FROM approvals WHERE id = ?`, id)

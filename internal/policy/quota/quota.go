@@ -1,13 +1,15 @@
 // Package quota counts what calls have taken from the policy's limits.
 //
 // A counter keeps the sum of its shares, so a call costs the same however many
-// came before it. Every function needs a writing transaction, which is what
-// makes a limit exact when processes race.
+// came before it. A sum and its shares change only under the counter's Key, which
+// is what makes a limit exact when processes race.
 package quota
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
+	"strconv"
 	"time"
 
 	"github.com/errand/errand/internal/fault"
@@ -59,6 +61,9 @@ type Standing struct {
 	Wait time.Duration
 	// Running means that it is over while some call with a share has no outcome yet.
 	Running bool
+
+	// expired is set if shares before this time are still stored, although Used leaves them out.
+	expired store.Time
 }
 
 // Text writes an amount in full, with no exponent.
@@ -67,65 +72,125 @@ func Text(amount *big.Rat) string {
 	return amount.FloatString(places)
 }
 
-// Check says whether a share fits.
+// Key is that of a counter.
+func Key(counter string) store.Keys { return store.Key("counter", counter) }
+
+const (
+	// A call reads this many of a counter's oldest shares, and a refusal at most mostShares.
+	fewShares  = 8
+	mostShares = 256
+)
+
+// counter is the sum of a counter's shares, when the last stops counting, and some of the oldest.
+type counter struct {
+	used   amount
+	until  store.Time
+	oldest []taken
+}
+
+type taken struct {
+	amount amount
+	at     store.Time
+}
+
+func load(tx *store.Tx, id string, oldest int) (*counter, error) {
+	c := &counter{}
+	if err := tx.Need(Key(id)); err != nil {
+		return nil, err
+	}
+	if _, err := tx.Get([]any{&c.used, &c.until}, `SELECT used, until FROM quotas WHERE id = ?`, id); err != nil {
+		return nil, err
+	}
+	return c, tx.Each(func(r store.Row) error {
+		c.oldest = append(c.oldest, taken{})
+		last := &c.oldest[len(c.oldest)-1]
+		return r.Scan(&last.amount, &last.at)
+	}, `SELECT amount, at FROM shares WHERE quota_id = ? ORDER BY at LIMIT `+strconv.Itoa(oldest), id)
+}
+
+// Prefetch makes the queries with which Check begins.
+func Prefetch(tx *store.Tx, counter string) {
+	_, _ = load(tx, counter, fewShares) // Check meets any failure
+}
+
+// Check says whether a share fits. If it does, and few have run out since the last, nothing is written.
 func Check(tx *store.Tx, s Share) (st Standing, err error) {
 	now := store.Now()
-	if err := giveBack(tx, "quota_id = ? AND at < ?", s.Counter, s.Window.start(now)); err != nil {
+	start := s.Window.start(now)
+	c, err := load(tx, s.Counter, fewShares)
+	if err != nil {
 		return st, err
 	}
-	if st.Used, err = used(tx, s.Counter); err != nil || s.fits(st.Used) {
+	st.Used = &c.used.Rat
+	live := c.oldest
+	for ; len(live) > 0 && live[0].at < start; live = live[1:] {
+		st.Used, st.expired = st.Used.Sub(st.Used, &live[0].amount.Rat), start
+	}
+	if moreExpired := len(live) == 0 && len(c.oldest) == fewShares; !moreExpired && s.fits(st.Used) {
+		return st, nil
+	}
+	return s.checkAfterClearing(tx, now)
+}
+
+// checkAfterClearing first takes off the counter all that no longer counts.
+func (s Share) checkAfterClearing(tx *store.Tx, now store.Time) (st Standing, err error) {
+	if err := giveBack(tx, s.Counter, "quota_id = ? AND at < ?", s.Window.start(now)); err != nil {
 		return st, err
 	}
-	if err := Reconcile(tx); err != nil {
+	if err := Reconcile(tx, s.Counter); err != nil {
 		return st, err
 	}
-	if st.Used, err = used(tx, s.Counter); err != nil || s.fits(st.Used) {
+	c, err := load(tx, s.Counter, fewShares)
+	if err != nil {
 		return st, err
+	}
+	if st.Used = &c.used.Rat; s.fits(st.Used) {
+		return st, nil
 	}
 	st.Over = true
-	st.Running, err = tx.Get([]any{new(string)}, `SELECT id FROM calls WHERE live = TRUE AND state = 'running'
-		AND EXISTS (SELECT 1 FROM shares WHERE call_id = calls.id AND quota_id = ?) LIMIT 1`, s.Counter)
-	if err == nil && s.fits(new(big.Rat)) {
-		st.Wait, err = s.wait(tx, st.Used, now)
+	st.Running, err = tx.Get([]any{new(string)}, `SELECT call_id FROM shares WHERE `+unsettled+`
+		AND (SELECT state FROM calls WHERE id = shares.call_id) = 'running' LIMIT 1`, s.Counter)
+	if err != nil || !s.fits(new(big.Rat)) {
+		return st, err
 	}
-	return st, err
+	if _, enough := s.fitsAt(c); !enough && !s.Window.Month {
+		if c, err = load(tx, s.Counter, mostShares); err != nil {
+			return st, err
+		}
+	}
+	at, _ := s.fitsAt(c)
+	st.Wait = at.Sub(now)
+	return st, nil
 }
 
 func (s Share) fits(used *big.Rat) bool { return new(big.Rat).Add(used, s.Amount).Cmp(s.Max) <= 0 }
 
-// wait returns how long it is until enough of the oldest shares have run out.
-func (s Share) wait(tx *store.Tx, used *big.Rat, now store.Time) (wait time.Duration, err error) {
-	left, enough := new(big.Rat).Set(used), fault.New(fault.Internal, "enough")
-	err = tx.Each(func(r store.Row) error {
-		var taken amount
-		var at store.Time
-		if err := r.Scan(&taken, &at); err != nil || !s.fits(left.Sub(left, &taken.Rat)) {
-			return err
+// fitsAt returns when enough of the oldest shares will have run out. If those that were read
+// are not enough, it is when all will have.
+func (s Share) fitsAt(c *counter) (_ store.Time, enough bool) {
+	left := new(big.Rat).Set(&c.used.Rat)
+	for i := range c.oldest {
+		if s.fits(left.Sub(left, &c.oldest[i].amount.Rat)) {
+			return s.Window.end(c.oldest[i].at), true
 		}
-		wait = s.Window.end(at).Sub(now)
-		return enough
-	}, `SELECT amount, at FROM shares WHERE quota_id = ? ORDER BY at`, s.Counter)
-	if wait > 0 {
-		return wait, nil
 	}
-	return 0, err
+	return c.until, false
 }
 
-// Take counts a share, whether or not it fits.
-func Take(tx *store.Tx, callID string, s Share) error {
+// Take counts a share, whether or not it fits. st is what Check has said of it in this transaction.
+func Take(tx *store.Tx, callID string, s Share, st Standing) error {
 	if s.Amount.Sign() == 0 {
 		return nil
 	}
+	if st.expired != 0 {
+		if err := tx.Exec(`DELETE FROM shares WHERE quota_id = ? AND at < ?`, s.Counter, st.expired); err != nil {
+			return err
+		}
+	}
 	now := store.Now()
-	if err := Prune(tx, 2); err != nil { // more than the one that this may add
-		return err
-	}
-	total, err := used(tx, s.Counter)
-	if err != nil {
-		return err
-	}
-	err = tx.Exec(`INSERT INTO quotas (id, used, until) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET used = excluded.used, until = excluded.until`,
-		s.Counter, Text(total.Add(total, s.Amount)), s.Window.end(now))
+	err := tx.Exec(`INSERT INTO quotas (id, used, until) VALUES (?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET used = excluded.used, until = excluded.until`,
+		s.Counter, Text(new(big.Rat).Add(st.Used, s.Amount)), s.Window.end(now))
 	if err != nil {
 		return err
 	}
@@ -133,70 +198,79 @@ func Take(tx *store.Tx, callID string, s Share) error {
 		callID, s.Counter, Text(s.Amount), now, s.Settled)
 }
 
-// Settle gives back the shares of a call that failed. An unknown one keeps
-// them, unless the journal later says that it failed.
-func Settle(tx *store.Tx, callID string, outcome fault.Outcome) error {
-	switch outcome {
-	case fault.Failed:
-		return giveBack(tx, "call_id = ?", callID)
-	case fault.Succeeded:
+// Settle gives back what a call that failed has taken from these counters. An unknown one keeps
+// its shares, unless the journal later says that it failed.
+func Settle(tx *store.Tx, callID string, outcome fault.Outcome, counters []string) (err error) {
+	if outcome == fault.Succeeded { // no sum changes, so it needs no key
 		return tx.Exec(`UPDATE shares SET settled = TRUE WHERE call_id = ?`, callID)
 	}
-	return nil
-}
-
-// Reconcile gives back the shares of calls that were found to have failed after
-// their own process had gone: by a person, or by the journal after a kill.
-func Reconcile(tx *store.Tx) error {
-	return giveBack(tx, "NOT settled AND EXISTS (SELECT 1 FROM calls WHERE id = shares.call_id AND state = ?)", fault.Failed)
-}
-
-// Prune removes up to limit counters whose every share has run out.
-func Prune(tx *store.Tx, limit int) error {
-	ids, err := store.All(tx, func(id *string) []any { return []any{id} }, `SELECT id FROM quotas WHERE until <= ? LIMIT ?`, store.Now(), limit)
-	for _, id := range ids {
-		if err == nil {
-			err = tx.Exec(`DELETE FROM shares WHERE quota_id = ?`, *id)
-		}
-		if err == nil {
-			err = tx.Exec(`DELETE FROM quotas WHERE id = ?`, *id)
-		}
+	for i := 0; i < len(counters) && err == nil && outcome == fault.Failed; i++ {
+		err = giveBack(tx, counters[i], "quota_id = ? AND call_id = ?", callID)
 	}
 	return err
 }
 
-// giveBack removes shares, and takes them off their counters.
-func giveBack(tx *store.Tx, where string, args ...any) error {
-	freed := map[string]*big.Rat{}
-	err := tx.Each(func(r store.Row) error {
-		var counter string
-		var taken amount
-		err := r.Scan(&counter, &taken)
-		if before := freed[counter]; before != nil {
-			taken.Add(&taken.Rat, before)
-		}
-		freed[counter] = &taken.Rat
-		return err
-	}, `DELETE FROM shares WHERE `+where+` RETURNING quota_id, amount`, args...)
-	if err != nil {
-		return err
-	}
-	for counter, less := range freed {
-		total, err := used(tx, counter)
-		if err == nil {
-			err = tx.Exec(`UPDATE quotas SET used = ? WHERE id = ?`, Text(total.Sub(total, less)), counter)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+const (
+	// unsettled picks a counter's few such shares, in a form that cannot use the index of all its shares.
+	unsettled = `quota_id || '' = ? AND NOT settled`
+	failed    = `(SELECT state FROM calls WHERE id = shares.call_id) = 'failed'`
+)
+
+// Reconcile gives back the shares of calls that were found to have failed after
+// their own process had gone: by a person, or by the journal after a kill.
+func Reconcile(tx *store.Tx, counter string) error {
+	return giveBack(tx, counter, unsettled+` AND `+failed)
 }
 
-func used(tx *store.Tx, counter string) (*big.Rat, error) {
-	var total amount
-	_, err := tx.Get([]any{&total}, `SELECT used FROM quotas WHERE id = ?`, counter)
-	return &total.Rat, err
+// ReconcileAll is Reconcile for every counter.
+func ReconcileAll(tx *store.Tx) error {
+	return eachCounter(tx, func(id string) error { return Reconcile(tx, id) },
+		`SELECT DISTINCT quota_id FROM shares WHERE NOT settled AND `+failed)
+}
+
+// Prune removes up to limit counters whose every share has run out.
+func Prune(tx *store.Tx, limit int) error {
+	return eachCounter(tx, func(id string) error {
+		return errors.Join(tx.Exec(`DELETE FROM shares WHERE quota_id = ?`, id), tx.Exec(`DELETE FROM quotas WHERE id = ?`, id))
+	}, `SELECT id FROM quotas WHERE until <= ? ORDER BY until LIMIT ?`, store.Now(), limit)
+}
+
+// eachCounter calls fn for the counters that a query lists, under their keys.
+func eachCounter(tx *store.Tx, fn func(id string) error, query string, args ...any) error {
+	ids, err := store.All(tx, func(id *string) []any { return []any{id} }, query, args...)
+	var keys store.Keys
+	for _, id := range ids {
+		keys = append(keys, Key(*id)...)
+	}
+	if err == nil {
+		err = tx.Need(keys)
+	}
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = fn(*ids[i])
+	}
+	return err
+}
+
+// giveBack removes shares, and takes them off their counter, which is the first argument of where.
+func giveBack(tx *store.Tx, counter, where string, args ...any) error {
+	if err := tx.Need(Key(counter)); err != nil {
+		return err
+	}
+	freed := new(big.Rat)
+	err := tx.Each(func(r store.Row) error {
+		var share amount
+		err := r.Scan(&share)
+		freed.Add(freed, &share.Rat)
+		return err
+	}, `DELETE FROM shares WHERE `+where+` RETURNING amount`, append([]any{counter}, args...)...)
+	if err != nil || freed.Sign() == 0 {
+		return err
+	}
+	var used amount
+	if _, err := tx.Get([]any{&used}, `SELECT used FROM quotas WHERE id = ?`, counter); err != nil {
+		return err
+	}
+	return tx.Exec(`UPDATE quotas SET used = ? WHERE id = ?`, Text(used.Sub(&used.Rat, freed)), counter)
 }
 
 // amount reads a decimal column.

@@ -29,5 +29,5 @@ func ReapCancelled(ctx context.Context, db *store.DB) error {
 	if err != nil || !some {
 		return err
 	}
-	return db.Write(ctx, nil, reapAll)
+	return db.Write(ctx, store.Key("reap runs"), reapAll)
 }

@@ -62,9 +62,9 @@ func (r *Run) record(tx *store.Tx) (*journal.Call, error) {
 }
 
 // Named implements journal.Book. A name lasts for as long as its run is pending.
-func (b Book) Named(tx *store.Tx, name string) ([]*journal.Call, error) {
+func (b Book) Named(tx *store.Tx, name string, now store.Time) ([]*journal.Call, error) {
 	return b.Find(tx, `id = (SELECT run_id FROM run_names WHERE name = ?)
-		AND (live OR EXISTS (SELECT 1 FROM run_names WHERE name = ? AND expires_at > ?))`, name, name, store.Now())
+		AND (live OR EXISTS (SELECT 1 FROM run_names WHERE name = ? AND expires_at > ?))`, name, name, now)
 }
 
 // Bind implements journal.Book.

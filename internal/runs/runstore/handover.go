@@ -73,6 +73,9 @@ func Due(tx *store.Tx, project string) ([]*string, error) {
 
 // Woken keeps a run out of Due for as long as a worker may take to come.
 func Woken(tx *store.Tx, id string) error {
+	if _, err := Get(tx, id); err != nil {
+		return err
+	}
 	return tx.Exec(`UPDATE run_handovers SET due_by = ? WHERE run_id = ? AND `+settled, clock(tx).Add(WorkerTimeout), id)
 }
 

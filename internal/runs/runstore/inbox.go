@@ -39,7 +39,7 @@ func reapIfAnyRuns(ctx context.Context, db *store.DB) error {
 	if err != nil || !some {
 		return err
 	}
-	return db.Write(ctx, nil, reapAll)
+	return db.Write(ctx, store.Key("reap runs"), reapAll)
 }
 
 // SameSince returns the newest runs that are known by same, and have moved since a time.

@@ -1,7 +1,6 @@
 package runstore
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 
@@ -48,7 +47,11 @@ func Join(tx *store.Tx, claim *journal.Claim, fresh Run, contents Contents) (Tur
 		}
 		return t, err
 	}
-	r, err := Get(tx, v.Record.ID)
+	get := Get
+	if v.Move != journal.Continue { // it is only shown, and may be a look-alike, whose keys are none of this claim's
+		get = peek
+	}
+	r, err := get(tx, v.Record.ID)
 	t := Turn{Run: r, Refusal: v.Refusal, waits: v.Move == journal.Wait}
 	if err == nil && v.Move == journal.Continue && len(claim.DistinctFrom) > 0 { // a step may be waiting to hear that
 		r.DistinctFrom = claim.DistinctFrom
@@ -68,9 +71,9 @@ func start(tx *store.Tx, claim *journal.Claim, r Run, contents Contents) (Turn, 
 	r.Same, r.Key, r.Batch, r.DistinctFrom, r.Again = claim.Identity().Same, claim.Key, claim.Batch, claim.DistinctFrom, claim.Again
 	r.meaning, r.likeness = claim.Identity().Meaning, string(claim.Likeness)
 	r.State, r.Pending, r.StartedAt, r.UpdatedAt = Running, true, store.Now(), store.Now()
-	lock, err := tx.TryLock(r.ID)
-	if lock == nil {
-		return Turn{}, cmp.Or(err, errors.New("the lock of "+r.ID+" is taken"))
+	lock, err := tx.NewLock(r.ID)
+	if err != nil {
+		return Turn{}, err
 	}
 	values := r.fields()
 	values = append([]any{contents.Program, contents.Inputs}, values[:len(values)-1]...) // the store gives seq

@@ -2,6 +2,7 @@
 package runstore
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -67,7 +68,15 @@ type Run struct {
 	wrote, passed     bool
 	meaning, likeness string
 	seq               int64
+	// mayBeDead means that it was running, when it was read, with no sign of a live process.
+	mayBeDead bool
 }
+
+// Keys are those under which the run, its steps and its handover are judged and changed.
+func (r *Run) Keys() store.Keys { return journal.Identity{Same: r.Same, Meaning: r.meaning}.Keys() }
+
+// Key is what a transaction that knows a run only by its id begins with. Get adds the run's own.
+func Key(id string) store.Keys { return store.Key("run", id) }
 
 // Contents are the large parts of a run. Inputs and Outcome are encrypted.
 // A script's Program is only a digest: its text is among the Inputs.
@@ -94,11 +103,22 @@ func (r *Run) update(tx *store.Tx) error {
 }
 
 func find(tx *store.Tx, where string, args ...any) ([]*Run, error) {
-	return store.All(tx, (*Run).fields, `SELECT `+columns+` FROM runs WHERE `+where, args...)
+	return store.All(tx, func(r *Run) []any { return append(r.fields(), &r.mayBeDead) },
+		`SELECT `+columns+`, `+mayBeDead(tx)+` FROM runs WHERE `+where, args...)
 }
 
-// Get returns a run as it is stored.
+func mayBeDead(tx *store.Tx) string { return `(state = 'running' AND ` + tx.MayBeFree("runs.id") + `)` }
+
+// Get returns a run as it is stored. A writing transaction has it to itself.
 func Get(tx *store.Tx, id string) (*Run, error) {
+	r, err := peek(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	return r, tx.Need(r.Keys())
+}
+
+func peek(tx *store.Tx, id string) (*Run, error) {
 	found, err := find(tx, `id = ?`, id)
 	if err != nil {
 		return nil, err
@@ -122,7 +142,7 @@ func Load(tx *store.Tx, id string) (c Contents, err error) {
 
 // reapAll marks the runs whose process has died.
 func reapAll(tx *store.Tx) error {
-	running, err := find(tx, `live = TRUE AND state = ?`, Running)
+	running, err := find(tx, `live = TRUE AND `+mayBeDead(tx))
 	for _, r := range running {
 		err = errors.Join(err, r.reap(tx))
 	}
@@ -130,10 +150,13 @@ func reapAll(tx *store.Tx) error {
 }
 
 func (r *Run) reap(tx *store.Tx) error {
-	if r.State != Running {
+	if !r.mayBeDead {
 		return nil
 	}
 	if soon, err := expected(tx, r.ID); soon || err != nil {
+		return err
+	}
+	if err := tx.Need(r.Keys()); err != nil {
 		return err
 	}
 	if dead, err := tx.Free(r.ID); !dead {
@@ -197,6 +220,13 @@ func Prune(tx *store.Tx, before store.Time, limit int) (int64, error) {
 	old, err := find(tx, `id < ? AND updated_at < ? AND state <> ? AND NOT (live AND (wrote OR updated_at > ?))
 		AND NOT EXISTS (SELECT 1 FROM run_names WHERE run_id = runs.id AND expires_at > ?) ORDER BY id LIMIT ?`,
 		store.FirstID("run", before), before, Running, store.Now().Add(-journal.IdleAfter), store.Now(), limit)
+	var keys store.Keys
+	for _, r := range old {
+		keys = append(keys, r.Keys()...)
+	}
+	if err = cmp.Or(err, tx.Need(keys)); err != nil {
+		return 0, err
+	}
 	for _, r := range old {
 		err = errors.Join(err, tx.Exec(`DELETE FROM run_steps WHERE run_id = ?`, r.ID), tx.Exec(`DELETE FROM run_handovers WHERE run_id = ?`, r.ID),
 			tx.Exec(`DELETE FROM run_names WHERE run_id = ?`, r.ID), tx.Exec(`DELETE FROM runs WHERE id = ?`, r.ID))

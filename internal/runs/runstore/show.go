@@ -27,7 +27,7 @@ func List(ctx context.Context, db *store.DB, f Filter, limit int) (all []*Run, e
 	}
 	within, globs := f.Only.Where("tool")
 	where, args = where+within, append(args, globs...)
-	if err := db.Write(ctx, nil, reapAll); err != nil {
+	if err := db.Write(ctx, store.Key("reap runs"), reapAll); err != nil {
 		return nil, err
 	}
 	err = db.Read(ctx, func(tx *store.Tx) error {
@@ -48,7 +48,7 @@ type Timeline struct {
 // Show returns one run as it stands.
 func Show(ctx context.Context, db *store.DB, id string) (*Timeline, error) {
 	t := &Timeline{}
-	return t, db.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	return t, db.Write(ctx, Key(id), func(tx *store.Tx) (err error) {
 		if t.Run, err = Get(tx, id); err == nil {
 			err = t.reap(tx)
 		}

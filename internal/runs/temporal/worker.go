@@ -97,7 +97,7 @@ func (e *Engine) wakeDue(ctx context.Context) error {
 			err = e.Wake(ctx, *id)
 		}
 		if err == nil {
-			err = e.opts.DB.Write(ctx, nil, func(tx *store.Tx) error { return runstore.Woken(tx, *id) })
+			err = e.opts.DB.Write(ctx, runstore.Key(*id), func(tx *store.Tx) error { return runstore.Woken(tx, *id) })
 		}
 	}
 	return err

@@ -57,7 +57,8 @@ func (e *exam) network(ctx context.Context) {
 	}
 	wg.Wait()
 	for _, p := range probes {
-		_ = e.db.Write(store.Lingering(ctx), nil, func(tx *store.Tx) error { return audit.Save(tx, &p.row) }) // the store has a check of its own
+		// The store has a check of its own.
+		_ = e.db.Append(store.Lingering(ctx), func(tx *store.Tx) error { return audit.Save(tx, &p.row) })
 		e.judge(p)
 	}
 }

@@ -26,6 +26,9 @@ const downloadAge = 7 * 24 * time.Hour
 // Each transaction removes at most this many rows, so that other processes get their turn.
 const step = 2000
 
+// Runs go a few at a time, since each has keys.
+const runsAtOnce = 40
+
 // Limits says what is kept.
 type Limits struct {
 	Age  time.Duration
@@ -68,14 +71,22 @@ func Prune(ctx context.Context, db *store.DB, home string, l Limits) (Removed, e
 	return total, ctx.Err()
 }
 
-// Step is one short round of Prune, for a call to do in passing.
+// Step is one short round of Prune, for a call to set off. It takes the keys of what it removes, and stops no other writer.
 func Step(ctx context.Context, db *store.DB, home string, l Limits) (r Removed, err error) {
-	before := store.Now().Add(-l.Age) + 1
-	err = db.Write(ctx, nil, func(tx *store.Tx) error {
-		if r.Calls, err = journal.New(db).Prune(tx, before, step); err != nil {
+	before, key := store.Now().Add(-l.Age)+1, store.Key("retention")
+	for more := true; more && r.Runs < step; {
+		var runs int64
+		err = db.Write(ctx, key, func(tx *store.Tx) (err error) {
+			runs, err = runstore.Prune(tx, before, runsAtOnce)
 			return err
+		})
+		if err != nil {
+			return r, err
 		}
-		if r.Runs, err = runstore.Prune(tx, before, step); err != nil {
+		r.Runs, more = r.Runs+runs, runs == runsAtOnce
+	}
+	err = db.Write(ctx, key, func(tx *store.Tx) (err error) {
+		if r.Calls, err = journal.New(db).Prune(tx, before, step); err != nil {
 			return err
 		}
 		if err := events.Prune(tx, step); err != nil {

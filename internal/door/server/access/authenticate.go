@@ -123,7 +123,7 @@ func (a *Authenticator) person(ctx context.Context, idToken, clientID, nonce str
 
 // Find reads a principal from the store. Its error is as that of Authenticate.
 func (a *Authenticator) Find(ctx context.Context, find func(*store.Tx) (Principal, error)) (p Principal, err error) {
-	err = a.db.Read(ctx, func(tx *store.Tx) error {
+	err = a.db.Look(ctx, func(tx *store.Tx) error {
 		p, err = find(tx)
 		return err
 	})
