@@ -104,7 +104,8 @@ func raceTwoApprovers(d desk) {
 
 func settleTwoLostRefunds(d desk) {
 	d.shop.Script(fakeapi.Step{Drop: true}, fakeapi.Step{Refuse: true})
-	const order, first, second = "shop.orders.create", `{"item":"refund 1041","amount":30}`, `{"item":"refund 77","amount":45}`
+	const order = "shop.orders.create"
+	const first, second = `{"item":"refund 1041","amount":30}`, `{"item":"refund 77","amount":45}`
 	applied, lost := d.stops(1, order, first).Call, d.stops(1, order, second).Call
 	d.visit("needs-you")
 	d.see("#"+applied, applied, `"refund 1041"`, `"amount": 30`, "Asked by "+d.caller)

@@ -81,7 +81,8 @@ func TestConsolePages(t *testing.T) {
 	}
 	b.click("#theme")
 	visit("calls", "calls", "Succeeded", "Unknown", "Older")
-	visit("call", "calls/"+retried.CallID, "503 Service Unavailable", "(Retry-After), after the 429", "Attempt 4", "Idempotency key")
+	visit("call", "calls/"+retried.CallID, "503 Service Unavailable", "(Retry-After), after the 429",
+		"Attempt 4", "Idempotency key")
 	visit("call-unknown", "calls/"+lost.CallID, "Did it take effect?")
 	visit("call-refused", "calls/"+refused.CallID, "oolong", "back on Monday")
 	visit("run-stranded", "runs/"+stranded.Run, "Look up its number")
@@ -107,7 +108,8 @@ func (b browser) inEveryLook(name string) {
 		}
 		if dir := os.Getenv("ERRAND_SHOTS"); dir != "" {
 			if look.name != "light" { // much of it is below the first screen
-				b.do(chromedp.EmulateViewport(look.width, evaluate[int64](b, "Math.min(document.documentElement.scrollHeight, 2000)")))
+				height := evaluate[int64](b, "Math.min(document.documentElement.scrollHeight, 2000)")
+				b.do(chromedp.EmulateViewport(look.width, height))
 			}
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			check(b.t, errors.Join(err, os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), picture, 0o644)))

@@ -17,7 +17,7 @@ var errNotStored = errors.New("the run has not come so far")
 // have been settled as succeeded, with the given result. Nothing is sent or stored.
 func (r *Runner) Lacks(ctx context.Context, last *runstore.Step, result []byte) ([]string, error) {
 	run, err := r.openRun(ctx, last.RunID)
-	if err != nil {
+	if err != nil || run.program == nil { // a script has no outputs to give
 		return nil, err
 	}
 	_, err = arazzo.Run(run.program, doc.Marshal(run.inputs), storedSteps{r, ctx, last, result})

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/errand/errand/internal/api"
@@ -26,11 +27,32 @@ type Standing struct {
 	*runstore.Timeline
 	// Needs is empty if the run is under way or over.
 	Needs string `json:"needs"`
-	// Approval, without its request, and Call are those of a last step that has not ended.
-	Approval *approval.Approval `json:"approval,omitempty"`
-	Call     *journal.Call      `json:"call,omitempty"`
+	// Awaited has the steps that stopped for an approval or are in doubt. A script can have several.
+	// One that still waits for a person comes first.
+	Awaited []Awaited `json:"awaited"`
 	// Outputs are those that the last step lacks, or will if it is settled as succeeded with no result.
 	Outputs []string `json:"outputs,omitempty"`
+}
+
+// Awaited is a step's approval, without its request, or its call.
+type Awaited struct {
+	N        int                `json:"n"`
+	Step     string             `json:"step"`
+	Approval *approval.Approval `json:"approval,omitempty"`
+	Call     *journal.Call      `json:"call,omitempty"`
+
+	// result is that of a call that has been settled.
+	result []byte
+}
+
+func (a Awaited) needs() string {
+	switch {
+	case a.Approval != nil && a.Approval.Status == approval.Pending:
+		return needsApproval
+	case a.Call != nil && a.Call.Outcome == fault.Unknown:
+		return needsSettling
+	}
+	return needsResuming
 }
 
 // Standing returns a run that the caller may see.
@@ -39,53 +61,55 @@ func (s *Service) Standing(ctx context.Context, caller api.Caller, id string) (*
 	if err != nil {
 		return nil, err
 	}
-	run := &Standing{Timeline: t}
-	if t.Pending && (t.State == runstore.Paused || t.State == runstore.Interrupted || t.State == runstore.Failed) {
-		run.Needs = needsResuming
-	}
-	if len(t.Steps) == 0 || t.State == runstore.Running || t.State == runstore.Succeeded {
+	run := &Standing{Timeline: t, Awaited: []Awaited{}}
+	if t.State == runstore.Running || t.State == runstore.Succeeded {
 		return run, nil
 	}
-	last := t.Steps[len(t.Steps)-1]
-	result, err := s.addAwaited(ctx, run, last)
-	if err != nil || run.Needs == "" {
-		return run, err
+	for _, step := range t.Steps {
+		switch a, err := s.awaited(ctx, step); {
+		case err != nil && fault.From(err, fault.Internal).Category != fault.NotFound: // or else it has been pruned
+			return nil, err
+		case a.needs() != needsResuming:
+			run.Awaited = slices.Insert(run.Awaited, 0, a)
+		case a.Approval != nil || a.Call != nil:
+			run.Awaited = append(run.Awaited, a)
+		}
 	}
-	mayLack := last.State == runstore.Succeeded || run.Call != nil && run.Call.Outcome != fault.Failed
-	if mayLack && s.Makes(t.Project) {
-		run.Outputs, _ = s.Runs.Lacks(ctx, last, result) // resuming it meets the same error, and reports it
+	if !t.Pending || t.State == runstore.Cancelled {
+		return run, nil
 	}
-	switch {
-	case run.Approval != nil && run.Approval.Status == approval.Pending:
-		run.Needs = needsApproval
-	case run.Call != nil && run.Call.Outcome == fault.Unknown:
-		run.Needs = needsSettling
-	case len(run.Outputs) > 0:
+	var first Awaited
+	if len(run.Awaited) > 0 {
+		first = run.Awaited[0]
+	}
+	if n := len(t.Steps); n > 0 && s.Makes(t.Project) &&
+		(t.Steps[n-1].State == runstore.Succeeded || first.Call != nil && first.Call.Outcome != fault.Failed) {
+		run.Outputs, _ = s.Runs.Lacks(ctx, t.Steps[n-1], first.result) // resuming it meets the same error, and reports it
+	}
+	if run.Needs = first.needs(); run.Needs == needsResuming && len(run.Outputs) > 0 {
 		run.Needs = needsOutputs
 	}
 	return run, nil
 }
 
-// addAwaited also returns the result of a call that has been settled.
-func (s *Service) addAwaited(ctx context.Context, run *Standing, last *runstore.Step) (result []byte, err error) {
-	if last.ApprovalID != "" {
+func (s *Service) awaited(ctx context.Context, step *runstore.Step) (a Awaited, err error) {
+	a.N, a.Step = step.N, step.Step
+	if step.ApprovalID != "" && step.State != runstore.Failed {
 		err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-			if run.Approval, err = approval.Get(tx, last.ApprovalID); err == nil {
-				run.Approval.Request = nil
+			if a.Approval, err = approval.Get(tx, step.ApprovalID); err == nil {
+				a.Approval.Request = nil
 			}
 			return err
 		})
 	}
-	if err == nil && last.InDoubt() && last.CallID != "" {
-		call, reply, failed := journal.New(s.DB).Get(ctx, last.CallID)
-		if run.Call, err = call, failed; reply != nil {
-			result = reply.Data()
-		}
+	if err != nil || !step.InDoubt() || step.CallID == "" {
+		return a, err
 	}
-	if err != nil && fault.From(err, fault.Internal).Category == fault.NotFound { // it has been pruned
-		return nil, nil
+	call, reply, err := journal.New(s.DB).Get(ctx, step.CallID)
+	if a.Call = call; reply != nil {
+		a.result = reply.Data()
 	}
-	return result, err
+	return a, err
 }
 
 // Makes reports whether this service can make the calls of a record's project.

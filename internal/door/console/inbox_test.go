@@ -184,6 +184,23 @@ func TestARunSaysWhatItNeedsNow(t *testing.T) {
 		s.ask("status", "", 200, `"needs_you":0`)
 		s.Saw(2, 2)
 	})
+	onFakeTime(t, "a script, each of whose steps in flight may wait", `{}`, func(t *testing.T, s site) {
+		s.Shop.Script(fakeapi.Step{Drop: true, Delay: time.Second})
+		const code = `await Promise.all([
+			call("shop.orders.create", {body: {item: "tea"}}), call("shop.payments.create", {body: {amount: 9}})])`
+		id := s.Service(s.Project, nil).Exec(t.Context(), api.Caller{}, api.Request{Code: code}).Err.RunID
+		var run service.Standing
+		if err := json.Unmarshal(s.ask("runs/"+id, "", 200), &run); err != nil || len(run.Awaited) != 2 {
+			t.Fatalf("got %+v and %v", run, err)
+		}
+		s.ask("approvals/"+run.Awaited[0].Approval.ID+"/approve", onPending, 200)
+		s.ask("runs/"+id, "", 200, `"needs":"settling"`, `"status":"approved"`)
+		s.ask("calls/"+run.Awaited[1].Call.ID+"/resolve", `{"outcome":"succeeded"}`, 200)
+		s.ask("needs-you", "", 200, `"runs":{"first":[{"run_id":"`+id)
+		s.ask("runs/"+id, "", 200, `"needs":"resuming"`)
+		s.ask("send/resume/"+id, "{}", 200, `"outcome":"succeeded"`)
+		s.Saw(2, 2)
+	})
 	for typed, sent := range map[string]string{` ord 7 `: `"ord 7"`, `"7"`: `"7"`} {
 		onFakeTime(t, "a step that is settled with no result", `{}`, func(t *testing.T, s site) {
 			s.AddWorkflows("flow", buy)
@@ -215,7 +232,8 @@ func (s site) figures() string {
 	p := page.Integrations[0].Trend.Total
 	charted := fmt.Sprint(p.Calls, p.Succeeded, p.Failed, p.Unknown, p.Unsent, p.Requests)
 	rig.Equal(s.t, charted, stats.Calls, stats.Succeeded, stats.Failed, stats.Unknown, stats.Unsent, stats.Attempts)
-	for outcome, n := range map[string]int{"": p.Calls, "succeeded": p.Succeeded, "failed": p.Failed, "unknown": p.Unknown} {
+	listed := map[string]int{"": p.Calls, "succeeded": p.Succeeded, "failed": p.Failed, "unknown": p.Unknown}
+	for outcome, n := range listed {
 		s.ask("calls?range=1h&outcome="+outcome, "", 200, fmt.Sprintf(`"total":%d,`, n))
 	}
 	return charted

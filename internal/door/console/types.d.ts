@@ -37,12 +37,12 @@ interface Run {
 }
 interface RunPage { runs: Run[]; next: number }
 interface RunStep {
-  step: string; tool: string; state: string; call_id?: string; attempts: number; status_code?: number; settled_by?: string;
+  n: number; step: string; tool: string; state: string; call_id?: string; attempts: number; status_code?: number; settled_by?: string;
   error?: string; approval_id?: string; started_at: string; finished_at?: string;
 }
 interface RunDetail extends Run {
   steps: RunStep[]; applied_steps: string[]; needs: "" | "approval" | "settling" | "outputs" | "resuming";
-  approval?: Approval; call?: Write; outputs?: string[]; sendable: boolean;
+  awaited: { n: number; step: string; approval?: Approval; call?: Write }[]; outputs?: string[]; sendable: boolean;
 }
 
 interface Waiting { id: string; tool: string; tenant?: string; message: string; requested_by?: string; requested_at: string; bytes: number }

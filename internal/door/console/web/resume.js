@@ -7,8 +7,9 @@ import { recordLink, sentNotice } from "./record.js";
 const listed = (names) => h("code", {}, names.join(", "));
 
 /** Says how a run stands now, and what resuming it will do. @param {RunDetail} run @returns {Child} */
-function standing({ state, needs, approval, call, outputs, steps, error, cancelled_by: cancelledBy }) {
-  const step = ["The step ", listed([steps.at(-1)?.step ?? ""])];
+function standing({ state, needs, awaited, outputs, steps, error, cancelled_by: cancelledBy }) {
+  const { approval, call, step: name = steps.at(-1)?.step ?? "" } = awaited.at(0) ?? {};
+  const step = ["The step ", listed([name])];
   const by = approval && h("strong", {}, approval.decided_by);
   if (state === "cancelled") return ["The run was cancelled by ", h("strong", {}, cancelledBy), "."];
   if (state === "succeeded") return "The run has succeeded.";
@@ -18,7 +19,7 @@ function standing({ state, needs, approval, call, outputs, steps, error, cancell
   if (needs === "settling") return [step, " got no clear answer. Settle it, and the run can go on."];
   if (needs === "outputs") return [step, " took effect, but its reply was lost. Look up its ", listed(outputs ?? []), " at the provider, since the run needs that to go on."];
   if (approval?.status === "approved") return [step, " was approved by ", by, ". Resume the run to send it."];
-  if (approval?.status === "denied") return [step, " was denied by ", by, ". Resuming tells the workflow so; cancelling ends it here."];
+  if (approval?.status === "denied") return [step, " was denied by ", by, ". Resuming tells the run so; cancelling ends it here."];
   if (approval?.status === "expired") return [step, " waited for an approval that has expired. Resuming asks again."];
   if (call?.outcome === "succeeded") return [step, " is settled as succeeded. Resuming goes on after it."];
   if (call?.outcome === "failed") return [step, " had no effect. Resuming sends it again."];
@@ -31,7 +32,8 @@ export function runPanel(first, actor) {
   let askedFor = "";
   const id = encodeURIComponent(run.run_id);
   const state = live((/** @type {RunDetail} */ r) => h("p", { role: "status" }, standing(r)));
-  const awaited = live((/** @type {RunDetail} */ { needs, approval, call }) => {
+  const awaited = live((/** @type {RunDetail} */ { needs, awaited: [first] }) => {
+    const { approval, call } = first ?? {};
     const link = needs === "approval" && approval ? recordLink(approval.id, "Review the request")
       : needs === "settling" && call ? recordLink(call.call_id, "Settle the step") : null;
     link?.classList.add("button", "primary");

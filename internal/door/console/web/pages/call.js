@@ -41,7 +41,7 @@ function summary({ call, write, error, like }) {
 
 /** @param {CallDetail} detail */
 function exchange({ request, reply, kept_note: note, call }) {
-  const absent = h("p", { class: "muted" }, note ? `${capital(note)}.` : "Its request is not kept. By default that is only for calls that go wrong, and writes that are not yet done.");
+  const absent = h("p", { class: "muted" }, note ? `${capital(note)}.` : "It is not kept. By default a request is kept only if its call goes wrong, or until its write is done.");
   return h("div", { class: "exchange" },
     h("section", { class: "card padded stack tight" }, h("h2", {}, call?.sent === false ? "Request, which was not sent" : "Request"),
       request && exactRequest(request), (!request || note) && absent),

@@ -67,7 +67,7 @@ export function integrationsPage({ query }) {
   function card({ name, trend, limits }) {
     const lines = limits.map(limitLine).filter(Boolean);
     return h("section", { class: "card integration" },
-      h("div", { class: "title" }, h("h2", {}, name || "Workflows and unknown tools"), name && [health(limits),
+      h("div", { class: "title" }, h("h2", {}, name || "Workflows, scripts and unknown tools"), name && [health(limits),
         h("a", { class: "end", href: linkWith("calls", new URLSearchParams(), { integration: name, range: query.get("range") ?? "24h" }) }, "Calls →")]),
       trend ? h("div", { class: "charts" }, charts.map((spec) => chart(spec, trend, `${name} ${spec.title}`, cursors)))
         : h("p", { class: "padded muted" }, "No calls in this time."),

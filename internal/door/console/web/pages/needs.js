@@ -73,7 +73,7 @@ function unknownCard(id, actor) {
 function runCard(id, actor) {
   const head = live((/** @type {RunDetail} */ run) => h("div", { class: "padded stack tight" },
     cardTitle("Run", id, run.tool, run.state, run.updated_at),
-    askedBy(run, run.approval && recordLink(run.approval.id, "its approval"), run.call && recordLink(run.call.call_id, "its last call"), h("code", {}, id)),
+    askedBy(run, ...run.awaited.map(({ approval, call }) => (approval ? recordLink(approval.id, "its approval") : call && recordLink(call.call_id, "its call"))), h("code", {}, id)),
     run.applied_steps.length > 0 && h("p", {}, "Already in effect: ", h("code", {}, run.applied_steps.join(", ")), ".")));
   const node = h("article", { class: "card run", id, hidden: true }, head.node);
   /** @type {ReturnType<typeof runPanel> | undefined} */

@@ -25,7 +25,7 @@ export function runsPage({ query }) {
   const states = ["running", "interrupted", "paused", "succeeded", "failed", "cancelled"];
   return {
     title: "Runs",
-    node: h("div", { class: "stack" }, heading("Runs", "Each call of a workflow, newest first."),
+    node: h("div", { class: "stack" }, heading("Runs", "Each call of a workflow or a script, newest first."),
       filters("runs", query, exactBox(query, "tool", "Workflow").node, exactBox(query, "tenant", "Tenant").node,
         menu(query, "state", "Any state", states.map((state) => [state, words(state)])).node),
       list.node),
@@ -43,16 +43,17 @@ function approvalEnding({ id, status, decided_by: by }) {
 }
 
 /** @param {RunStep} step @param {RunDetail} run @returns {[Child, string]} how it stands now, and its tone */
-function ending(step, { approval, call }) {
-  if (approval && approval.id === step.approval_id) return approvalEnding(approval);
-  if (call?.settled_by && call.call_id === step.call_id) return [`Settled as ${call.outcome}`, call.outcome === "failed" ? "bad" : "good"];
+function ending(step, { awaited }) {
+  const { approval, call } = awaited.find(({ n }) => n === step.n) ?? {};
+  if (approval) return approvalEnding(approval);
+  if (call?.settled_by) return [`Settled as ${call.outcome}`, call.outcome === "failed" ? "bad" : "good"];
   if (step.settled_by) return [step.settled_by === "confirm" ? "Settled by its confirm read" : "Settled by a person", "good"];
   if (step.state === "succeeded") return [`Answered ${step.status_code}${step.attempts > 1 ? ` at attempt ${step.attempts}` : ""}`, "good"];
   if (step.state === "running") return ["Under way", "info"];
   return [capital(step.error ?? "its process ended"), step.state === "failed" ? "bad" : "warn"];
 }
 
-/** Lays the steps end to end. A long stand-still is named and not drawn, so that the rest can be seen. @param {RunDetail} run */
+/** Lays the steps on one scale. A long stand-still is named and not drawn, so that the rest can be seen. @param {RunDetail} run */
 function rowsOf(run) {
   const { steps } = run;
   /** @type {TimelineRow[]} */
@@ -61,7 +62,7 @@ function rowsOf(run) {
   let last = Date.parse(steps[0].started_at);
   for (const step of steps) {
     const began = Date.parse(step.started_at);
-    const gap = Math.max(began - last, 0);
+    const gap = Math.max(began - last, -end); // a script's steps can overlap
     if (gap > longestGapMS) rows.push({ name: "Later", reason: `Went on after ${duration(gap)}`, tone: "gap", start: end, ms: 0, took: "" });
     else end += gap;
     last = Date.parse(step.finished_at ?? step.started_at);
@@ -78,7 +79,7 @@ function rowsOf(run) {
 
 /** @param {RunDetail} run */
 const summary = (run) => [
-  heading([run.tool, " ", statePill(run.state)], "A run of a workflow"),
+  heading([run.tool, " ", statePill(run.state)], "A run of a workflow or a script"),
   h("div", { class: "card padded" },
     facts([
       ["Started", clock(run.started_at)],
