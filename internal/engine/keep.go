@@ -166,7 +166,7 @@ func (c *Call) resumable() *kept.Call {
 	case cookies || len(c.given().Masked()) > 0: // no credential is kept, and with another it would be another call
 		return nil
 	}
-	call := &kept.Call{Request: c.Request, Confined: c.Caller.Confined, Model: c.Caller.Model}
+	call := &kept.Call{Request: c.Request, Confined: c.Caller.Confined, Model: c.Caller.Model, TokenOnly: c.Caller.Only}
 	call.Request = call.GoingOn(api.Request{})
 	if c.Caller.Files != nil {
 		call.Files = c.Caller.Files.Folder()

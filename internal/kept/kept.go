@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/auth/vault"
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/doc"
 )
@@ -59,6 +60,8 @@ type Call struct {
 	Model    bool `json:"model,omitempty"`
 	// Files is the folder that its caller was confined to, if any.
 	Files string `json:"files,omitempty"`
+	// TokenOnly is its caller's limit on tools, if any.
+	TokenOnly tool.Only `json:"token_only,omitempty"`
 }
 
 // Shorten returns JSON as it is, or if it is longer than MaxShown the start of its text.

@@ -231,10 +231,10 @@ func newRun(c *engine.Call) *storedRun {
 	run := &storedRun{program: c.Entry.Workflow, code: c.Entry.Script, inputs: inputsOf(c), Run: runstore.Run{
 		ID: store.NewID("run"), Project: c.Project, Tenant: req.Tenant, Tool: c.Entry.Tool.ID, Mode: c.Entry.Mode,
 		Key: req.Key, ProviderKey: cmp.Or(req.Key, engine.RandomKey()), NoValidate: req.NoValidate, Confined: c.Caller.Confined,
-		RequestedBy: c.Caller.Who(), Model: c.Caller.Model,
+		RequestedBy: c.Caller.Who(), Model: c.Caller.Model, TokenOnly: c.Caller.Only,
 	}}
 	if run.program == nil {
-		run.Only, run.TokenOnly = req.Only, c.Caller.Only
+		run.Only = req.Only
 	}
 	if c.Caller.Files != nil {
 		run.Files = c.Caller.Files.Folder()

@@ -118,6 +118,9 @@ func (s *step) lookUp(ctx context.Context, caller api.Caller, req api.Request) (
 	req.Tool, req.Args, req.Tenant, req.NoValidate = s.Tool, args, s.run.Tenant, s.run.NoValidate
 	req.DistinctFrom = s.run.DistinctFrom
 	caller.Name = cmp.Or(s.run.RequestedBy, caller.Name)
+	if !caller.Only.Limits() { // a worker has no token
+		caller.Only = s.run.TokenOnly
+	}
 	s.kind.complete(&caller, &req)
 	c, err := s.runner.LookUp(ctx, caller, req, s.kind)
 	c.RunID, c.Scripted = s.run.ID, s.run.program == nil

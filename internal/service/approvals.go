@@ -3,7 +3,9 @@ package service
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/store"
@@ -35,11 +37,15 @@ func ListApprovals() Op[ApprovalQuery, Approvals] {
 		f.Only, err = v.Catalog.Limit(ctx)
 		if err != nil {
 			return out, err
+		} else if f.Only.Limits() {
+			f.Only = append(f.Only, catalog.GivenScript)
 		}
 		out.Approvals, err = list(v, q.Limit, func(limit int) ([]*approval.Approval, error) {
 			return read(ctx, v, func(tx *store.Tx) ([]*approval.Approval, error) { return approval.List(tx, f, limit) })
 		})
-		out.Approvals = reachable(ctx, v, out.Approvals, func(a *approval.Approval) string { return a.Tool })
+		out.Approvals = slices.DeleteFunc(out.Approvals, func(a *approval.Approval) bool {
+			return !v.reachesApproval(ctx, v.caller, a)
+		})
 		for _, a := range out.Approvals {
 			v.withRequest(ctx, a)
 		}
@@ -59,7 +65,8 @@ func (v view) withRequest(ctx context.Context, a *approval.Approval) *approval.A
 
 func (v view) approval(ctx context.Context, tx *store.Tx, id string) (*approval.Approval, error) {
 	a, err := approval.Get(tx, id)
-	return a, hidden(err, func() bool { return v.sees(ctx, a.Project, a.Tenant, a.Tool) }, approval.NotFound(id))
+	visible := func() bool { return v.seesTenant(a.Project, a.Tenant) && v.reachesApproval(ctx, v.caller, a) }
+	return a, hidden(err, visible, approval.NotFound(id))
 }
 
 // ShowApproval is `approvals show`.

@@ -46,8 +46,8 @@ func (s *Service) resume(ctx context.Context, caller api.Caller, req api.Request
 	return r.call(ctx, id)
 }
 
-func (r resumer) mayHave(ctx context.Context, project, tenant, tool string) bool {
-	return project == r.Name && tenant == r.asked.Tenant && r.Catalog.Within(r.caller.Only).Reaches(ctx, tool)
+func (r resumer) mayHave(project, tenant string) bool {
+	return project == r.Name && tenant == r.asked.Tenant
 }
 
 func (r resumer) run(ctx context.Context, id string) api.Answer {
@@ -102,7 +102,8 @@ func (r resumer) ended(ctx context.Context, id string) (record *journal.Call, er
 		switch {
 		case err != nil:
 			return "", err
-		case len(found) == 0 || !r.mayHave(ctx, found[0].Project, found[0].Tenant, found[0].Tool):
+		case len(found) == 0 || !r.mayHave(found[0].Project, found[0].Tenant) ||
+			!r.Catalog.Within(r.caller.Only).Reaches(ctx, found[0].Tool):
 			e := fault.New(fault.NotFound, "there is no write, approval or run %q to resume", id)
 			return "", fault.Hinted(e, "it must be of this project and tenant. A read, or a call that sent nothing, "+
 				"can simply be made again")
@@ -216,7 +217,11 @@ func (r resumer) approval(ctx context.Context, id string) api.Answer {
 		answer = api.Failure(fault.Hinted(e, "once it is approved, its caller makes exactly the same call again"))
 	} else {
 		origin := engine.Origin{Approval: a, Onlooker: !r.receives(call.Model, a.RequestedBy, call.BatchID)}
-		answer = r.exec(ctx, asRequester(r.caller, call, a.RequestedBy), call.GoingOn(r.asked), origin)
+		requester := asRequester(r.caller, call, a.RequestedBy)
+		if call.TokenOnly.Limits() && requester.Only.Covers(call.TokenOnly) { // an approval widens no token
+			requester.Only = call.TokenOnly
+		}
+		answer = r.exec(ctx, requester, call.GoingOn(r.asked), origin)
 	}
 	if call == nil || answer.Err != nil && errors.Is(answer.Err, engine.ErrApprovalGone) { // another may have been quicker
 		if now, err := r.findApproval(ctx, id); err == nil && now.Status == approval.Used {
@@ -231,7 +236,8 @@ func (r resumer) findApproval(ctx context.Context, id string) (a *approval.Appro
 		a, err = approval.Get(tx, id)
 		return err
 	})
-	return a, hidden(err, func() bool { return r.mayHave(ctx, a.Project, a.Tenant, a.Tool) }, approval.NotFound(id))
+	visible := func() bool { return r.mayHave(a.Project, a.Tenant) && r.reachesApproval(ctx, r.caller, a) }
+	return a, hidden(err, visible, approval.NotFound(id))
 }
 
 // lapsed returns the error of an approval that can no longer let its call run.

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
+	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 )
@@ -31,7 +34,7 @@ func reachable[T any](ctx context.Context, v view, rows []T, toolOf func(T) stri
 func (v view) seesRun(ctx context.Context, t *runstore.Timeline) bool {
 	beyond := func(s *runstore.Step) bool { return !v.Catalog.Reaches(ctx, s.Tool) }
 	return v.seesTenant(t.Project, t.Tenant) && v.Runs.Reaches(ctx, v.caller, t.Run) &&
-		(t.TokenOnly.Limits() || !slices.ContainsFunc(t.Steps, beyond))
+		(catalog.IsScript(t.Tool) && t.TokenOnly.Limits() || !slices.ContainsFunc(t.Steps, beyond))
 }
 
 // toolsWithin returns a test of a listed tool's id, and of an integration's name. Both are nil with no limit.
@@ -68,4 +71,10 @@ func (v view) mayAcknowledge(ctx context.Context, book journal.Book, id string) 
 		return tx.Get([]any{&tool}, `SELECT tool FROM `+book.Table().Name+` WHERE id = ?`, id)
 	})
 	return found && v.Catalog.Reaches(ctx, tool), err
+}
+
+// reachesApproval lets a caller with a limit follow a script of their own, which no glob of theirs need name.
+func (s *Service) reachesApproval(ctx context.Context, caller api.Caller, a *approval.Approval) bool {
+	return a.Tool == catalog.GivenScript && a.RequestedBy == caller.Name ||
+		s.Catalog.Within(caller.Only).Reaches(ctx, a.Tool)
 }

@@ -218,3 +218,33 @@ func TestAScriptKeepsToItsTokensTools(t *testing.T) {
 	rig.Says(t, text, "there is no run")
 	rig.Equal(t, "1", len(tm.Shop.Requests()))
 }
+
+func TestLimitedTokenFollowsOnlyItsOwnScriptsApproval(t *testing.T) {
+	t.Setenv("ERRAND_VAULT_KEY", strings.Repeat("k", 32))
+	tm := newTeam(t, `{}`)
+	tm.rules(`{"id":"read","target":["script"],"action":{"type":"REQUIRES_APPROVAL","message":"read it"}}`)
+	r, root, token := tm.replica(Options{}), tm.token("root", access.Admin, ""), tm.limited("narrow", "shop.orders.*")
+	for asker, want := range map[string]string{token: "200 true 200", root: "404 false 404"} {
+		_, held := r.do(t, asker, "POST /v1/exec", `{"code":"return 1"}`)
+		id := field(t, held, "approval_id")
+		shown, _ := r.do(t, token, "GET /v1/approvals/"+id, "")
+		_, list := r.do(t, token, "GET /v1/approvals", "")
+		r.do(t, root, "POST /v1/approvals/"+id+"/approve", "")
+		resumed, _ := r.do(t, token, "POST /v1/exec", `{"resume":"`+id+`"}`)
+		rig.Equal(t, want, shown, strings.Contains(list, id), resumed)
+	}
+}
+
+// An approver who runs a limited token's call does so within that token's limit.
+func TestAnApprovedScriptKeepsItsTokensLimit(t *testing.T) {
+	t.Setenv("ERRAND_VAULT_KEY", strings.Repeat("k", 32))
+	tm := newTeam(t, `{}`)
+	tm.rules(`{"id":"read","target":["script"],"action":{"type":"REQUIRES_APPROVAL","message":"read it"}}`)
+	r, root, token := tm.replica(Options{}), tm.token("root", access.Admin, ""), tm.limited("narrow", "shop.orders.*")
+	_, held := r.do(t, token, "POST /v1/exec", `{"code":"await call('shop.payments.create', {amount: 1})"}`)
+	id := field(t, held, "approval_id")
+	r.do(t, root, "POST /v1/approvals/"+id+"/approve", "")
+	_, text := r.do(t, root, "POST /v1/exec", `{"resume":"`+id+`"}`)
+	rig.Says(t, text, "limited to shop.orders.*")
+	rig.Equal(t, "0", len(tm.Shop.Requests()))
+}

@@ -60,7 +60,7 @@ type Run struct {
 	Confined    bool   `json:"-"`
 	Model       bool   `json:"-"`
 	Files       string `json:"-"`
-	// A script's calls are limited to Only, which came with it, and to its caller's TokenOnly, whoever drives it.
+	// A script's calls are limited to Only, which came with it, and any run's to its caller's TokenOnly.
 	Only      tool.Only `json:"-"`
 	TokenOnly tool.Only `json:"-"`
 	// Again means that it was begun, or gone on with, under --again.

@@ -136,7 +136,8 @@ func (s *site) authorize(changes ...string) string {
 
 func (s *site) decide(decision string, changes ...string) *url.URL {
 	s.t.Helper()
-	to, err := s.ask("POST "+s.authorize(changes...), "decision="+decision, "Cookie", s.cookie).is(303, "").Result().Location()
+	sent := s.ask("POST "+s.authorize(changes...), "decision="+decision, "Cookie", s.cookie).is(303, "")
+	to, err := url.Parse(sent.Header().Get("Location"))
 	check(s.t, err)
 	return to
 }
