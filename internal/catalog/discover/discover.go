@@ -45,6 +45,8 @@ type Match struct {
 	// Summary is the description's first sentence where the tool has no summary.
 	Summary string `json:"summary"`
 	Enabled bool   `json:"enabled"`
+	// Needs are reads that supply the ids which it takes.
+	Needs []string `json:"needs,omitempty"`
 }
 
 // Searcher searches a catalog. It is safe for concurrent use, and each search
@@ -91,7 +93,8 @@ func (s *Searcher) inputs(ctx context.Context, x *index, id string) *inputs {
 	if err != nil {
 		return &inputs{}
 	}
-	in := inputsOf(e.Tool)
+	reads, _ := e.OnlyReads() // a tool whose settings are at fault counts as a write
+	in := inputsOf(e.Tool, reads)
 	x.inputs.Store(id, in)
 	return in
 }

@@ -2,7 +2,6 @@ package discover
 
 import (
 	"math"
-	"net/http"
 	"slices"
 )
 
@@ -23,17 +22,31 @@ const (
 	perRepeat     = 0.9 // each better tool for the same resource
 )
 
-// fit weighs a tool as a whole. said is how surely the intent says each stem.
-func (x *index) fit(e *entry, wants actions, said map[string]float64) float64 {
+// fit weighs a tool as a whole, but for its effect. said is how surely the intent says each stem.
+func (x *index) fit(e *entry, said map[string]float64) float64 {
 	fit := 1 + focusGain*max(x.covered(e.names[0], said), x.covered(e.names[1], said))
-	fit *= (1 + thingGain*x.covered(e.thing, said)) * math.Pow(perSegment, float64(e.depth))
+	return fit * (1 + thingGain*x.covered(e.thing, said)) * math.Pow(perSegment, float64(e.depth))
+}
+
+// suits weighs what a tool does against what the intent asks for.
+func (e *entry) suits(wants actions, onlyReads bool, said map[string]float64) float64 {
 	switch {
-	case wants == reads && !e.safe, wants == writes && e.safe:
-		return fit * wrongMood
-	case e.Method == http.MethodDelete && said["delet"] == 0 && said["remov"] == 0 && slices.ContainsFunc(e.names[0], isDelete):
-		return fit * unaskedDelete
+	case wants == reads && !onlyReads, wants == writes && onlyReads:
+		return wrongMood
+	case !onlyReads && e.unasked(said):
+		return unaskedDelete
 	}
-	return fit
+	return 1
+}
+
+// maySuit is suits for a tool whose effect has not been read. A POST may well be a search.
+func (e *entry) maySuit(wants actions, said map[string]float64) float64 {
+	return e.suits(wants, e.safe || wants == reads && e.lists, said)
+}
+
+// unasked reports whether a tool deletes, and the intent says neither that nor the tool's own verb.
+func (e *entry) unasked(said map[string]float64) bool {
+	return e.deletes && said["delet"] == 0 && said["remov"] == 0 && (said[e.verb] == 0 || slices.Contains(e.thing, e.verb))
 }
 
 func isDelete(stem string) bool { return stem == "delet" || stem == "remov" }

@@ -23,28 +23,34 @@ const (
 
 // index is immutable once built, but for inputs.
 type index struct {
-	vocabulary vocabulary
-	tools      []entry
-	apis       []api
-	postings   map[string][]posting // by stem, in the order of tools
-	families   map[string][]string  // stems, by root
-	named      map[string]bool      // the stems that are in an id or a summary
-	inputs     sync.Map             // from a tool's id to its *inputs, once it has been on a shortlist
+	vocabulary  vocabulary
+	tools       []entry
+	apis        []api
+	postings    map[string][]posting // by stem, in the order of tools
+	families    map[string][]string  // stems, by root
+	named       map[string]bool      // the stems that are in an id or a summary
+	collections map[string]int       // the GET at a route, by integration and route
+	searches    map[string]int       // the tool that searches all of an integration
+	inputs      sync.Map             // from a tool's id to its *inputs, once it has been on a shortlist
 }
 
 type api struct {
 	name  string // stems, joined by spaces
 	tools int
+	under map[string]int // how many of them take an id at a route
 }
 
 type entry struct {
 	Match
 	api int
 	// names are the stems of the id and of the summary. The more of one an intent covers, the better it fits.
-	names [2][]string
-	thing []string // the stems of the resource
-	depth int      // how many fixed segments the path has
-	safe  bool     // its method is one that reads
+	names                   [2][]string
+	thing                   []string // the stems of the resource
+	depth                   int      // how many fixed segments the path has
+	route                   string   // as routeKey writes it
+	verb                    string   // the stem that its summary starts with, or else its id
+	safe                    bool     // its method is one that reads
+	lists, updates, deletes bool
 }
 
 type posting struct {
@@ -56,6 +62,7 @@ func newIndex(tools []catalog.Brief) *index {
 	x := &index{
 		vocabulary: newVocabulary(), tools: make([]entry, len(tools)),
 		postings: map[string][]posting{}, families: map[string][]string{}, named: map[string]bool{},
+		collections: map[string]int{}, searches: map[string]int{},
 	}
 	prose := newProse()
 	names := make([][]string, len(tools))
@@ -71,7 +78,12 @@ func newIndex(tools []catalog.Brief) *index {
 		provider, id := nameOf(b)
 		method, path := routeOf(b)
 		nouns := nounsOf(path)
-		e := entry{Match: Match{b.ID, b.Integration, b.Method, b.Path, cmp.Or(b.Summary, sentence), b.Enabled}, api: x.count(provider), depth: len(nouns)}
+		e := entry{api: x.count(provider), depth: len(nouns), route: routeKey(path), Match: Match{
+			ID: b.ID, Integration: b.Integration, Method: b.Method, Endpoint: b.Path,
+			Summary: cmp.Or(b.Summary, sentence), Enabled: b.Enabled,
+		}}
+		e.classify(method, id, b.Summary, names[n])
+		x.place(n, method, &e)
 		e.safe = tool.DefaultEffect(method) == tool.EffectRead
 		e.names = [2][]string{x.add(n, id, inName, true), x.add(n, b.Summary, inName, true)}
 		if len(nouns) > 0 {
@@ -97,12 +109,27 @@ func nameOf(b catalog.Brief) (provider, id string) {
 	return provider, id
 }
 
+// place notes where a tool stands among its API's paths.
+func (x *index) place(n int, method string, e *entry) {
+	if method == http.MethodGet && !strings.HasSuffix(e.route, "{}") {
+		x.collections[e.Integration+" "+e.route] = n
+	}
+	if nouns := nounsOf(e.route); len(nouns) > 0 && len(nouns) <= 2 && nouns[len(nouns)-1] == "search" &&
+		(len(nouns) == 1 || isVersion(nouns[0])) {
+		x.searches[e.Integration] = n
+	}
+	for route := e.route; strings.Contains(route, "/{}"); {
+		route = route[:strings.LastIndex(route, "/{}")]
+		x.apis[e.api].under[route]++
+	}
+}
+
 // count adds a tool to a provider's, and returns the provider's place in apis.
 func (x *index) count(provider string) int {
 	name := strings.Join(stems(split(provider)), " ")
 	n := slices.IndexFunc(x.apis, func(a api) bool { return a.name == name })
 	if n < 0 {
-		n, x.apis = len(x.apis), append(x.apis, api{name: name})
+		n, x.apis = len(x.apis), append(x.apis, api{name: name, under: map[string]int{}})
 	}
 	x.apis[n].tools++
 	return n

@@ -11,6 +11,7 @@ const (
 	synonymWeight  = 0.8
 	relativeWeight = 0.7
 	pronounWeight  = 0.5 // filler that has synonyms, such as "my"
+	contextWeight  = 0.7
 	valueWeight    = 0.25
 )
 
@@ -87,6 +88,9 @@ func (x *index) read(text string) intent {
 		}
 		if i >= valuesAt {
 			c.weight *= valueWeight
+		}
+		if i > 2 && len(in.concepts) > 1 && slices.Contains(words[2:i], "for") { // "create an issue for the team"
+			c.weight *= contextWeight
 		}
 		key := strings.Join(stemmed[i:i+n], " ")
 		switch named := slices.IndexFunc(x.apis, func(a api) bool { return a.name == key }); {

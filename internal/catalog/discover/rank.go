@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -28,52 +29,123 @@ type candidate struct {
 	words, fit float64
 }
 
+// search is one query under way.
+type search struct {
+	*index
+	Query
+	inputsOf func(id string) *inputs
+}
+
 func (x *index) search(q Query, inputsOf func(id string) *inputs) []Match {
-	in := x.read(q.Intent)
-	all := make([]hits, len(in.concepts))
+	s, whole := &search{x, q, inputsOf}, x.read(q.Intent)
+	var lists [][]int
+	for _, step := range x.steps(q.Intent, whole) {
+		lists = append(lists, s.rank(step))
+	}
+	steps := max(len(lists), 1)
+	if lists == nil {
+		lists = append(lists, s.rank(whole))
+	}
+	found := interleave(lists, min(q.Top, len(x.tools)))
+	matches := make([]Match, len(found))
+	for i, needs := range s.needs(found, steps, whole.said()) {
+		matches[i] = x.tools[found[i]].Match
+		matches[i].Needs = needs
+	}
+	return matches
+}
+
+// said returns how surely an intent says each stem.
+func (in intent) said() map[string]float64 {
 	said := map[string]float64{}
-	for n, c := range in.concepts {
-		all[n] = x.find(c)
+	for _, c := range in.concepts {
 		for _, w := range c.wordings {
 			for _, s := range w.stems {
 				said[s] = max(said[s], w.weight*math.Sqrt(c.weight))
 			}
 		}
 	}
-	apis := x.apiFits(in, all)
+	return said
+}
+
+// rank returns the tools for one step, the best first.
+func (s *search) rank(in intent) []int {
+	all, said := make([]hits, len(in.concepts)), in.said()
+	for n, c := range in.concepts {
+		all[n] = s.find(c)
+	}
+	apis := s.apiFits(in, all)
 	var found []candidate
-	for n := range x.tools {
-		e, c := &x.tools[n], candidate{tool: n}
+	for n := range s.tools {
+		e, c := &s.tools[n], candidate{tool: n}
 		for _, h := range all {
 			c.words += h.scores[n]
 		}
-		if strings.EqualFold(e.ID, strings.TrimSpace(q.Intent)) {
+		if strings.EqualFold(e.ID, strings.TrimSpace(s.Intent)) {
 			c.words = math.Inf(1)
 		}
-		if c.words > 0 && q.allows(e.Match) {
-			c.fit = apis[e.api] * x.fit(e, in.wants, said)
+		if c.words > 0 && s.allows(e.Match) {
+			c.fit = apis[e.api] * s.fit(e, said) * e.maySuit(in.wants, said)
 			found = append(found, c)
 		}
 	}
-	x.sort(found)
+	s.sort(found)
+	byField := in.wants == writes && !s.hasOwnTool(in, found)
 	for i := range found[:min(len(found), shortlist)] {
 		c := &found[i]
-		inputs := inputsOf(x.tools[c.tool].ID)
-		for n, h := range all {
-			c.words += max(0, h.worth*inputs.weight(in.concepts[n])-h.scores[c.tool])
-		}
-		if inputs.deprecated {
-			c.fit *= deprecated
-		}
+		s.rescore(c, in, all, said, byField)
+		c.fit *= apis[s.tools[c.tool].api]
 	}
-	x.sort(found)
-	x.vary(found)
-	x.sort(found)
-	matches := make([]Match, min(len(found), q.Top))
-	for i := range matches {
-		matches[i] = x.tools[found[i].tool].Match
+	s.sort(found)
+	s.vary(found)
+	s.sort(found)
+	tools := make([]int, len(found))
+	for i, c := range found {
+		tools[i] = c.tool
 	}
-	return matches
+	harmless := slices.IndexFunc(found, func(c candidate) bool {
+		return math.IsInf(c.words, 1) || !s.tools[c.tool].unasked(said)
+	})
+	if harmless > 0 { // a model may well call the first without a look
+		tools = slices.Insert(slices.Delete(tools, harmless, harmless+1), 0, found[harmless].tool)
+	}
+	return tools
+}
+
+// hasOwnTool reports whether one of the leading tools is named for the intent's verb, as create_pin is for "pin".
+func (s *search) hasOwnTool(in intent, sorted []candidate) bool {
+	if len(in.concepts) == 0 {
+		return false
+	}
+	verb := in.concepts[0].wordings[0].stems[0]
+	return slices.ContainsFunc(sorted[:min(len(sorted), 3)], func(c candidate) bool {
+		e := &s.tools[c.tool]
+		return !e.safe && !e.deletes && slices.Contains(e.names[0], verb)
+	})
+}
+
+// rescore weighs a candidate again, with what only its full form tells. byField lets a field stand for the verb.
+func (s *search) rescore(c *candidate, in intent, all []hits, said map[string]float64, byField bool) {
+	e := &s.tools[c.tool]
+	inputs := s.inputsOf(e.ID)
+	for n, h := range all {
+		weight := inputs.weight(in.concepts[n])
+		switch {
+		case n == 0 && byField && e.updates && inputs.sets(in.concepts[0]):
+			// To close or to assign is to update a field, so the verb is as good as in the tool's name.
+			weight, said = inName, maps.Clone(said)
+			for _, verb := range []string{"updat", "edit", "modifi", "patch"} {
+				said[verb] = max(said[verb], synonymWeight)
+			}
+		case inputs.reads && !e.safe && in.concepts[n].actions() == reads:
+			weight = inPath
+		}
+		c.words += max(0, h.worth*weight-h.scores[c.tool])
+	}
+	c.fit = s.fit(e, said) * e.suits(in.wants, inputs.reads, said)
+	if inputs.deprecated {
+		c.fit *= deprecated
+	}
 }
 
 func (x *index) sort(found []candidate) {

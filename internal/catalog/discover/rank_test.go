@@ -55,7 +55,9 @@ yard.list_tractors GET /v1/tractors`) {
 		"add a label named tractor wheels":    "barn.create_label",
 		`"list labels"`:                       "barn.list_labels",
 	} {
-		got := x.search(Query{Intent: intent, Top: 3}, func(id string) *inputs { return inputsOf(new(full[id])) })
+		got := x.search(Query{Intent: intent, Top: 3}, func(id string) *inputs {
+			return inputsOf(new(full[id]), strings.Contains(id, ".list_") || strings.Contains(id, ".get_"))
+		})
 		if len(got) == 0 || got[0].ID != want {
 			t.Errorf("%q gave %v, want %s first", intent, got, want)
 		}

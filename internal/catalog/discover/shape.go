@@ -57,6 +57,23 @@ func impliedVerb(method, path string, name []string) string {
 	return "update"
 }
 
+// classify says what a tool looks to do, by its method and its name.
+func (e *entry) classify(method, id, summary string, name []string) {
+	for _, text := range []string{id[strings.LastIndex(id, ".")+1:], summary} {
+		if words := split(text); len(words) > 0 {
+			e.verb = stem(words[0])
+		}
+	}
+	says := func(verbs ...string) bool {
+		return slices.ContainsFunc(name, func(stem string) bool { return slices.Contains(verbs, stem) })
+	}
+	e.lists = mayList(method, e.route, name)
+	e.updates = method == http.MethodPatch || says("updat", "edit", "modifi", "patch") ||
+		(method == http.MethodPut || method == http.MethodPost) && strings.HasSuffix(e.route, "{}") && !says("creat", "add")
+	e.deletes = method == http.MethodDelete ||
+		!e.updates && !says("creat", "add") && slices.ContainsFunc(append(stems(split(id)), e.verb), isDelete)
+}
+
 // nounsOf returns a path's fixed segments: the parents, and then the resource.
 func nounsOf(path string) []string {
 	return slices.DeleteFunc(strings.Split(strings.TrimSuffix(path, ".json"), "/"), func(segment string) bool {

@@ -18,19 +18,26 @@ type vocabulary struct {
 	asking   map[string]bool       // by word
 	quoting  map[string]bool       // by word
 	particle map[string]bool       // by word
+	pronoun  map[string]bool       // by word
+	article  map[string]bool       // by word
+	plain    map[string]bool       // by word
 	prefaces [][]string            // words
 	synonyms map[string][][]string // from a phrase's stems, joined by spaces, to other phrases' stems
 
-	values    []value
-	quotation *regexp.Regexp
+	values                 []value
+	quotation, conjunction *regexp.Regexp
 }
 
 func newVocabulary() vocabulary {
 	v := vocabulary{
 		filler: map[string]bool{}, asking: map[string]bool{}, quoting: map[string]bool{}, particle: map[string]bool{},
 		synonyms: map[string][][]string{}, values: newValues(), quotation: regexp.MustCompile(quotation),
+		pronoun: map[string]bool{}, article: map[string]bool{}, plain: map[string]bool{},
+		conjunction: regexp.MustCompile(conjunction),
 	}
-	sets := map[string]map[string]bool{"-": v.filler, "?": v.asking, ":": v.quoting, "~": v.particle}
+	sets := map[string]map[string]bool{
+		"-": v.filler, "?": v.asking, ":": v.quoting, "~": v.particle, "=": v.pronoun, "+": v.article, "!": v.plain,
+	}
 	for line := range strings.Lines(vocabularyText) {
 		switch mark, rest, _ := strings.Cut(strings.TrimSpace(line), " "); {
 		case mark == "" || mark == "#":
