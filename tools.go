@@ -19,6 +19,8 @@ type Tool struct {
 	Path    string `json:"endpoint"`
 	Summary string `json:"summary"`
 	Enabled bool   `json:"enabled"`
+	// Needs is set by Discover: the ids of reads that supply the ids which the tool takes.
+	Needs []string `json:"needs,omitempty"`
 }
 
 // ToolInfo is what it takes to call a tool.

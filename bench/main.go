@@ -44,6 +44,7 @@ func rows() []row {
 		{"rules", rulesCost},
 		{"console", consolePages},
 		{"discover", discoverQuality},
+		{"discover-tasks", discoverTasks},
 		{"mcp", mcpBesideFastMCP},
 		{"mcp-source", guardedMCPRead},
 		{"server", serverThroughput},

@@ -5,30 +5,38 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/errand/errand/e2e/rig"
 )
 
+// tuningAPIs gives the descriptions that the ranking is tuned on, by name.
+func (b *bench) tuningAPIs() map[string]string {
+	return map[string]string{
+		"github":  b.GitHub(),
+		"stripe":  b.corpus("specs/stripe-2023-09.yaml"),
+		"twilio":  b.corpus("specs/twilio-api-v2010.json"),
+		"discord": b.corpus("specs/discord.json"),
+	}
+}
+
+func (b *bench) projectWith(ctx context.Context, apis map[string]string) (*rig.Project, error) {
+	p, err := b.Project()
+	for name, source := range apis {
+		if err == nil {
+			_, err = p.Do(ctx, "get", source, "--name", name)
+		}
+	}
+	return p, err
+}
+
 // discoverQuality asks for each intent in one project that holds all four APIs.
 // Only the tuning set's misses are shown: whoever reads the others has spent them.
 func discoverQuality(ctx context.Context, b *bench) ([]line, error) {
-	specs := b.corpus("specs")
-	p, err := b.Project()
+	p, err := b.projectWith(ctx, b.tuningAPIs())
 	if err != nil {
 		return nil, err
-	}
-	for name, source := range map[string]string{
-		"github":  b.GitHub(),
-		"stripe":  filepath.Join(specs, "stripe-2023-09.yaml"),
-		"twilio":  filepath.Join(specs, "twilio-api-v2010.json"),
-		"discord": filepath.Join(specs, "discord.json"),
-	} {
-		if _, err := p.Do(ctx, "get", source, "--name", name); err != nil {
-			return nil, err
-		}
 	}
 	var lines []line
 	for _, set := range []string{"tuning", "held-out"} {

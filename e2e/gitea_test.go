@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,35 @@ func withGitea(t *testing.T, repo string) (user, *gitea) {
 		t.Fatalf("creating the repository: %+v", a)
 	}
 	return u, g
+}
+
+func TestGiteaIsSearchedAndOutlined(t *testing.T) {
+	t.Parallel()
+	u, _ := withGitea(t, "outlined")
+	for _, intent := range []string{"close an issue", "assign an issue to someone"} {
+		found := decode[struct {
+			Capabilities []struct {
+				ID    string `json:"canonical_id"`
+				Needs []string
+			}
+		}](t, u.run("discover", intent, "--json").Stdout).Capabilities
+		if len(found) == 0 || found[0].ID != "gitea.issue_edit_issue" || len(found[0].Needs) == 0 {
+			t.Errorf("%q found %+v", intent, found)
+		}
+	}
+
+	check(t, u.Configure("gitea", `{"shape": {"gitea.issue_*": {"pin": {"params.owner": "ada", "params.repo": "outlined"}}}}`))
+	made := u.exec("gitea.issue_create_issue", "--input", "title=Pinned")
+	returns := decode[[1]struct{ Returns string }](t, u.run("info", "gitea.issue_create_issue", "--json").Stdout)[0].Returns
+	fields := decode[map[string]any](t, made.Data)
+	for name := range fields {
+		if !regexp.MustCompile(`[{,]` + name + `[?:,}]`).MatchString(returns) {
+			t.Errorf("the reply has %s, and the outline is %s", name, returns)
+		}
+	}
+	if fields["title"] != "Pinned" {
+		t.Errorf("the pinned call gave %+v", made)
+	}
 }
 
 // behindProxy moves a user to a proxy in front of Gitea, and to an empty audit.

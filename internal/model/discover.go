@@ -21,7 +21,8 @@ const (
 
 func (*Session) discoverTool() *toolset.Tool {
 	return local("Find an API tool",
-		"Find API tools by what you want to do, best first. Start here whenever a task needs an outside service.",
+		"Find API tools by what you want to do, best first. Start here whenever a task needs an outside service. "+
+			"needs names reads that supply the ids a tool takes.",
 		object(doc.Of(
 			"intent", toolset.Field("string",
 				`What to do, in a few words, such as "create an issue". Name the service if you know it.`),
@@ -51,6 +52,9 @@ func (s *Session) discover(ctx context.Context, c Call) (Reply, error) {
 	fields := &doc.Object{}
 	switch others = slices.DeleteFunc(others, func(m discover.Match) bool { return m.Enabled }); {
 	case len(others) > 0:
+		for i := range others {
+			others[i].Needs = nil
+		}
 		fields.Set("not_enabled", matches(others))
 		fields.Set("note", "A tool under not_enabled cannot be called. "+
 			"If it is the one you need, ask a person to run `errand add <its id>`.")
@@ -75,7 +79,7 @@ func matches(found []discover.Match) []any {
 	list := []any{}
 	for _, m := range found {
 		m.Summary = toolset.Clip(m.Summary, 300)
-		list = append(list, only(m, "canonical_id", "integration", "http_method", "endpoint", "summary"))
+		list = append(list, only(m, "canonical_id", "integration", "http_method", "endpoint", "summary", "needs"))
 	}
 	return list
 }

@@ -137,7 +137,16 @@ func Matches(found []discover.Match, enabledOnly bool) Description {
 
 func (d matches) Print(s screen.Screen) error {
 	const none = "No tool matches. Try other words, or see what is imported with `errand list methods`."
-	return tools{Methods: d.Capabilities, enabledOnly: d.enabledOnly, ifEmpty: none}.Print(s)
+	err := tools{Methods: d.Capabilities, enabledOnly: d.enabledOnly, ifEmpty: none}.Print(s)
+	gap := "\n"
+	for _, m := range d.Capabilities {
+		if err == nil && len(m.Needs) > 0 {
+			_, err = fmt.Fprintf(s.Out, "%s%s takes ids from %s\n", gap, screen.Line(m.ID),
+				screen.Line(strings.Join(m.Needs, ", ")))
+			gap = ""
+		}
+	}
+	return err
 }
 
 // Toolset is the tools that a program offers to a model.

@@ -18,8 +18,8 @@ const (
 	maxNesting   = 4  // of lists and maps with no object between
 )
 
-// Outline writes a reply's schema on one line, such as [{id:int,title,user?:{login}}]. A name alone is a string, and
-// "?" may be null. An object that there is no room for is {…}, and one that is written elsewhere is "like" that place.
+// Outline writes a reply's schema on one line, such as [{id:int,title,user?:{login}}]. A name alone is a string,
+// and "?" may be null. An object with no room is {…}, and one that is written elsewhere is "like" that place.
 // It is empty for a schema that says nothing.
 func Outline(schema any, resolve func(ref string) any) string {
 	o := outliner{resolve: resolve, opened: map[string]string{}}

@@ -161,6 +161,8 @@ export interface Tool {
   endpoint: string;
   summary: string;
   enabled: boolean;
+  /** From `discover`: reads that supply the ids which it takes. */
+  needs?: string[];
 }
 
 export interface ToolInfo extends Tool {

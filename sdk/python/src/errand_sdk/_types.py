@@ -113,6 +113,7 @@ class Tool(Record):
     endpoint: str  # the path template
     summary: str
     enabled: bool
+    needs: Sequence[str] = field(default=(), kw_only=True)  # from discover: reads that supply the ids it takes
 
 
 @dataclass(frozen=True)
