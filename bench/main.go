@@ -41,6 +41,7 @@ func rows() []row {
 		{"limit", sharedLimit},
 		{"dead", deadProvider},
 		{"credential", credentialCost},
+		{"tenants", tenantsCost},
 		{"rules", rulesCost},
 		{"console", consolePages},
 		{"discover", discoverQuality},

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	}
 	defer suite.Close()
 	defer suite.servers.stop()
-	suite.gitea = sync.OnceValues(startGitea)
+	suite.gitea = sync.OnceValues(func() (*gitea, error) { return startGitea("gitea") })
 	suite.postgres = sync.OnceValues(startPostgres)
 	suite.stripeMock = sync.OnceValues(startStripeMock)
 	m.Run()

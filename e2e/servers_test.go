@@ -126,8 +126,8 @@ ENABLED = false
 LEVEL = Warn
 `
 
-func startGitea() (*gitea, error) {
-	dir, identity, err := unprivileged("gitea")
+func startGitea(name string) (*gitea, error) {
+	dir, identity, err := unprivileged(name)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/errand/errand/internal/kept"
 	"github.com/errand/errand/internal/policy"
 	"github.com/errand/errand/internal/project"
+	"github.com/errand/errand/internal/publicnet"
 	"github.com/errand/errand/internal/request"
 	"github.com/errand/errand/internal/request/schema"
 	"github.com/errand/errand/internal/store"
@@ -39,6 +40,8 @@ type Engine struct {
 	Protocol func(*catalog.Entry) Protocol
 	// Transport carries the requests that support a call: for a token, or to a webhook.
 	Transport http.RoundTripper
+	// Dialer is that of the transports, if they are errand's own.
+	Dialer *publicnet.Dialer
 
 	tools   sync.Map // id → resolved
 	filters sync.Map // text → *jq.Filter

@@ -28,6 +28,9 @@ const (
 func (s *sender) leaving(
 	ctx context.Context, method string, to *url.URL, hop int,
 ) (func(*Reply, bool), *AttemptFailure) {
+	if err := s.Dialer.Check(ctx, to); err != nil {
+		return nil, &AttemptFailure{Err: fault.From(err, fault.PolicyDenied), Unrelated: true}
+	}
 	row := s.newRow()
 	row.N, row.Attempt, row.Sent = s.requests+1, s.Attempts+1, true
 	row.Method, row.Host, row.Path = method, s.Secrets.String(to.Host), s.Secrets.String(to.EscapedPath())

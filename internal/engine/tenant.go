@@ -33,6 +33,14 @@ func (c *Call) withinSite(ctx context.Context) context.Context {
 	return ctx
 }
 
+// Elsewhere returns the context of a redirect to another origin. Whoever runs a tenant's site chooses that address.
+func (c *Call) Elsewhere(ctx context.Context) context.Context {
+	if c.site.BaseURL != "" && !c.site.Private {
+		return publicnet.Only(ctx)
+	}
+	return ctx
+}
+
 // isStrangers reports whether an address is on a site that only a wildcard allows.
 func (c *Call) isStrangers(address string) bool {
 	return c.site.PublicOnly && auth.Origin(address) == auth.Origin(c.site.Endpoint)

@@ -56,6 +56,9 @@ func (s *Session) wordAction(e *fault.Error, a fault.Action) string {
 			`as after undoing that one, make the same call with "distinct_from":[%q]`, a.ID)
 	case fault.Resume:
 		return s.lookAlike(e)
+	case fault.Connect:
+		return "the user must connect their " + a.ID + " account in the app, which only they can do. Tell them so, " +
+			"and never ask for a key; afterwards make the same call again"
 	case fault.Approve:
 		return s.awaitingApproval(a.ID)
 	case fault.Settle:

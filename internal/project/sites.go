@@ -31,6 +31,8 @@ type Site struct {
 	Endpoint string
 	// PublicOnly means that a wildcard matched the host, so its name must not lead to a private network.
 	PublicOnly bool
+	// Private means that its very address says that it is on a private network.
+	Private bool
 	// Anyone means that the list takes every host, so it may be anybody's server.
 	Anyone bool
 }
@@ -149,7 +151,7 @@ func (i *Integration) Site(mode, baseURL string) (Site, error) {
 		if !pattern.allows(to) || site.BaseURL != "" && pattern.namesPublicHosts() {
 			continue
 		}
-		site = Site{given.String(), to.String(), pattern.namesPublicHosts(), pattern.host == wildcard}
+		site = Site{given.String(), to.String(), pattern.namesPublicHosts(), to.private(), pattern.host == wildcard}
 		if !site.PublicOnly { // a pattern that names the host outranks a wildcard
 			break
 		}

@@ -3,12 +3,15 @@
 package publicnet
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -23,10 +26,10 @@ type guard struct {
 	proxied atomic.Bool
 }
 
-// Only returns a context whose requests, redirects too, reach only public addresses through [Dial].
+// Only returns a context whose requests, redirects too, reach only public addresses through a [Dialer].
 func Only(ctx context.Context) context.Context { return context.WithValue(ctx, guardKey{}, &guard{}) }
 
-// Proxy is http.ProxyFromEnvironment, for a transport that has Dial.
+// Proxy is http.ProxyFromEnvironment, for a transport that has a Dialer.
 func Proxy(r *http.Request) (*url.URL, error) {
 	proxy, err := http.ProxyFromEnvironment(r)
 	if g, ok := r.Context().Value(guardKey{}).(*guard); ok {
@@ -35,19 +38,42 @@ func Proxy(r *http.Request) (*url.URL, error) {
 	return proxy, err
 }
 
+// Dialer dials for a transport. The zero value is ready, and it is safe for concurrent use.
+type Dialer struct {
+	// private has each host and port that has led to a private address.
+	private sync.Map
+}
+
 // Dial is a transport's DialContext.
-func Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	var dialer net.Dialer
-	if g, ok := ctx.Value(guardKey{}).(*guard); ok && !g.proxied.Load() {
-		dialer.Control = func(_, resolved string, _ syscall.RawConn) error {
-			if to, err := netip.ParseAddrPort(resolved); err == nil && Has(to.Addr()) {
-				return nil
-			}
-			return fault.Hinted(fault.New(fault.PolicyDenied, "not sent: %s leads to a private address", address),
-				"if that is meant, name the host in tenant_endpoints with no wildcard")
+func (d *Dialer) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	g, guarded := ctx.Value(guardKey{}).(*guard)
+	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
+		if to, err := netip.ParseAddrPort(resolved); err == nil && Has(to.Addr()) {
+			return nil
+		} else if guarded && !g.proxied.Load() {
+			return refusal(address)
 		}
-	}
+		d.private.Store(strings.ToLower(address), true)
+		return nil
+	}}
 	return dialer.DialContext(ctx, network, address)
+}
+
+// Check refuses a request that could get round Dial, on a connection that another request has left open.
+func (d *Dialer) Check(ctx context.Context, to *url.URL) error {
+	if d == nil || ctx.Value(guardKey{}) == nil {
+		return nil
+	}
+	address := net.JoinHostPort(to.Hostname(), cmp.Or(to.Port(), map[string]string{"http": "80"}[to.Scheme], "443"))
+	if _, private := d.private.Load(strings.ToLower(address)); private {
+		return refusal(address)
+	}
+	return nil
+}
+
+func refusal(address string) error {
+	return fault.Hinted(fault.New(fault.PolicyDenied, "%s leads to a private address, and was not called", address),
+		"a tenant's site may be on a private network only if tenant_endpoints names it with no wildcard")
 }
 
 // Has reports whether an address is on the public internet.

@@ -11,13 +11,17 @@ import (
 func TestOnlyPublicAddressesAreDialled(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	transport := &http.Transport{Proxy: Proxy, DialContext: Dial, DisableKeepAlives: true}
+	var dialer Dialer
+	transport := &http.Transport{Proxy: Proxy, DialContext: dialer.Dial, DisableKeepAlives: true}
 	req := httptest.NewRequestWithContext(t.Context(), "GET", strings.Replace(server.URL, "127.0.0.1", "localhost", 1), nil)
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		t.Fatal(err)
 	}
 	resp.Body.Close()
+	if dialer.Check(t.Context(), req.URL) != nil || dialer.Check(Only(t.Context()), req.URL) == nil {
+		t.Error("a connection that was left open is not kept from a stranger's request alone")
+	}
 	if resp, err = transport.RoundTrip(req.WithContext(Only(t.Context()))); err == nil {
 		resp.Body.Close()
 		t.Fatal("a name that leads to this machine was called")

@@ -115,14 +115,15 @@ func Open(o Options) (*Service, error) {
 	if s.DB.Shared() {
 		s.StoreResults()
 	}
+	dialer := &publicnet.Dialer{}
 	if o.Transport == nil {
-		s.ownTransport = newTransport()
+		s.ownTransport = newTransport(dialer)
 		o.Transport = s.ownTransport
 	}
 	s.Servers = &mcpcall.Pool{Root: o.Project.Root, Transport: o.Transport}
 	s.engine = &engine.Engine{
 		Home: dir, Project: s.Name, DB: s.DB, Catalog: s.Catalog, Credentials: s.Credentials, Rules: s.Rules,
-		Transport: o.Transport, Kept: s.Kept,
+		Transport: o.Transport, Dialer: dialer, Kept: s.Kept,
 		Protocol: func(e *catalog.Entry) engine.Protocol {
 			if e.Tool.Method == tool.MethodMCP {
 				return s.Servers
@@ -137,10 +138,10 @@ func Open(o Options) (*Service, error) {
 	return s, nil
 }
 
-func newTransport() *http.Transport {
+func newTransport(dialer *publicnet.Dialer) *http.Transport {
 	return &http.Transport{
 		Proxy:               publicnet.Proxy,
-		DialContext:         publicnet.Dial,
+		DialContext:         dialer.Dial,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 64,
 		// Shorter than servers' usual 5 s: a write on a connection that the

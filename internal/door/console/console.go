@@ -38,11 +38,12 @@ const (
 // Console is an http.Handler. Its pages use relative addresses, so it can stand
 // under any prefix that ends in a slash and is stripped.
 type Console struct {
-	service *service.Service
-	all     bool
-	index   *audit.Index
-	traits  traitCache
-	mux     *http.ServeMux
+	service  *service.Service
+	all      bool
+	index    *audit.Index
+	traits   traitCache
+	mux      *http.ServeMux
+	everyone everyone
 
 	// life ends with Close. Each call that a person has set going holds sending, for reading.
 	life    context.Context
@@ -70,6 +71,8 @@ func New(s *service.Service, all bool) *Console {
 		"POST /api/approvals/{id}/approve": c.approve,
 		"POST /api/approvals/{id}/deny":    c.deny,
 		"GET /api/integrations":            c.integrations,
+		"GET /api/tenants":                 c.listTenants,
+		"POST /api/tenants/disconnect":     c.disconnect,
 		"GET /api/tools":                   c.tools,
 		"GET /api/rules":                   c.listRules,
 		"GET /api/decisions":               c.decisions,
@@ -109,9 +112,10 @@ type Actor struct {
 	// Name is recorded with their approvals and denials.
 	Name string `json:"name"`
 	// Tenant, if set, is the only one whose records they see.
-	Tenant     string `json:"tenant"`
-	MayApprove bool   `json:"may_approve"`
-	MaySettle  bool   `json:"may_settle"`
+	Tenant        string `json:"tenant"`
+	MayApprove    bool   `json:"may_approve"`
+	MaySettle     bool   `json:"may_settle"`
+	MayDisconnect bool   `json:"may_disconnect"`
 	// Files and Observer are as an api.Caller's, for the calls that they set going.
 	Files    api.Files    `json:"-"`
 	Observer api.Observer `json:"-"`

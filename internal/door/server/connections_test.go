@@ -184,7 +184,7 @@ func TestEachTenantsCallsGoToTheirOwnSite(t *testing.T) {
 	// Whatever a tenant's own admin may read or provoke, the other's address is not in it.
 	spy, host := p.token("spy", access.Admin, "rival"), strings.TrimPrefix(p.acme.url, "http://")
 	routes := []string{"GET /v1/tools?kind=integrations", "GET /v1/credentials?all=true", "GET /console/api/integrations",
-		"GET /console/api/tenants", "GET /console/api/needs", "GET /v1/tools/shop.orders.list?text=true"}
+		"GET /console/api/tenants", "GET /console/api/needs-you", "GET /v1/tools/shop.orders.list?text=true"}
 	for _, rt := range p.r.routes() {
 		if strings.HasPrefix(rt.pattern, "GET ") && !strings.Contains(rt.pattern, "{$}") {
 			routes = append(routes, strings.NewReplacer("{id}", "shop.orders.list", "{tenant}", "acme").Replace(rt.pattern))
@@ -201,6 +201,27 @@ func TestEachTenantsCallsGoToTheirOwnSite(t *testing.T) {
 	_, err = p.call("rival", "orders.list", `{}`)
 	mustConnect(t, err)
 	rig.Equal(t, "2", len(p.rival.keys()))
+}
+
+func TestPollingAndRunsFollowTheSite(t *testing.T) {
+	p := newProduct(t, `{}`, bearer)
+	p.withWorkflow()
+	run := errand.Request{Tool: "flows.order", Tenant: "acme", Args: json.RawMessage(`{"item":"tea"}`)}
+	_, err := p.rt.Exec(t.Context(), run)
+	if e := rig.Is(t, err, "auth", "failed"); !slices.Contains(e.Actions, errand.Action{Do: "connect", ID: "shop"}) {
+		t.Errorf("a run with no connection offers %v", e.Actions)
+	}
+	p.connectKey(p.acme)
+	_, err = p.rt.Exec(t.Context(), run)
+	check(t, err)
+
+	p.acme.shop.Script(fakeapi.Step{Status: 202, Header: map[string]string{"Location": "/api/jobs/1", "Retry-After": "0"}},
+		fakeapi.Step{Status: 200, Header: map[string]string{"Content-Type": "application/json"}, Body: `{"id":"done"}`})
+	call := rig.Call("payments.create", `{"body":{"amount":1}}`)
+	call.Tenant, call.Poll = "acme", true
+	result, err := p.rt.Exec(t.Context(), call)
+	check(t, err)
+	rig.Equal(t, `{"id":"done"} [acme-key acme-key acme-key]`, fmt.Sprint(string(result.Data), " ", p.acme.keys()))
 }
 
 func TestAnUnknownWriteStaysWithItsSite(t *testing.T) {

@@ -116,6 +116,31 @@ func TestALinkTakesAKeyAndASiteOnce(t *testing.T) {
 	rig.Equal(t, "Basic YWRhOmhlci1wYXNzd29yZA== app-key", sent.Get("Authorization")+" "+sent.Get("X-App"))
 }
 
+func TestALinkAsksForWhatTheTypeNeeds(t *testing.T) {
+	p := newProduct(t, `{}`, bearer)
+	for _, c := range []struct{ auth, answers, sent string }{
+		{`{"type":"aws_sigv4","region":"eu-west-1","service":"s3"}`, "access_key_id=AKIDACME&secret_access_key=a-long-secret",
+			"AWS4-HMAC-SHA256 Credential=AKIDACME/"},
+		{`{"type":"oauth2","token_url":"/oauth/token"}`, "client_id=acme&client_secret=a-long-secret", "acme-access-1"},
+	} {
+		p.Set("auth", c.auth)
+		address := p.link(errand.LinkRequest{BaseURL: p.acme.url})
+		answers, err := url.ParseQuery(c.answers)
+		check(t, err)
+		for name := range answers {
+			visit(t, p.r, address, nil).is(t, 200, `name="`+name+`"`)
+		}
+		visit(t, p.r, address, url.Values{}).is(t, 400, "fill in")
+		_, err = p.rt.ConfirmLink(t.Context(), visit(t, p.r, address, answers).query("link"), "acme")
+		check(t, err)
+		_, err = p.call("acme", "orders.list", `{}`)
+		check(t, err)
+		if keys := p.acme.keys(); !strings.HasPrefix(keys[len(keys)-1], c.sent) {
+			t.Errorf("under %s the site got %q", c.auth, keys)
+		}
+	}
+}
+
 func TestAForwardedOrExpiredLinkStoresNothing(t *testing.T) {
 	p := newProduct(t, `{}`, bearer)
 	answers := url.Values{"key": {"the-victims-key"}, "site": {p.rival.url}}
@@ -196,4 +221,11 @@ func TestALinkRunsOAuthOnTheTenantsSite(t *testing.T) {
 		t.Errorf("the rival's site was sent %q", sent)
 	}
 	rig.Equal(t, "acme:ready 0", fmt.Sprint(p.states(""), " ", p.count("connect_links")))
+
+	// Nor is a server that anyone may have set up. Nothing is called here.
+	p.Set("tenant_endpoints", `["https://*"]`)
+	_, err = p.rt.CreateLink(t.Context(),
+		errand.LinkRequest{Tenant: "rival", Name: "shop", ReturnTo: returnTo, BaseURL: "https://git.example.org"})
+	_ = rig.Is(t, err, "config", "")
+	visit(t, p.r, p.link(errand.LinkRequest{}), url.Values{"site": {"git.example.org"}}).is(t, 400, "no OAuth client")
 }

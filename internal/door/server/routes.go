@@ -170,6 +170,7 @@ func (s *Server) serveConsole(w http.ResponseWriter, r *http.Request) {
 	s.followAudit.Do(func() { s.background.Go(func() { s.console.Follow(s.life) }) })
 	p := access.From(r.Context())
 	actor := console.Actor{Name: p.Name, Tenant: p.Tenant, MayApprove: p.MayApprove(), MaySettle: p.MaySettle()}
+	actor.MayDisconnect = p.MayConnect(p.Tenant)
 	actor.Files, actor.Observer = api.Folder(""), s.watch // no call reads this machine's files
 	http.StripPrefix("/console", s.console).ServeHTTP(w, console.WithActor(r, actor))
 }

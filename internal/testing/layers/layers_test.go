@@ -16,7 +16,7 @@ import (
 // layers runs from the top down. A package may import its own layer and those below it.
 // Names leave out "internal/". "x/..." is x and all under it, and an exact name outranks that.
 var layers = []string{
-	"cmd/... testing/...",
+	"cmd/... examples/... testing/...",
 	root,
 	"door/...",
 	"client/... model",

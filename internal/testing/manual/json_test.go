@@ -77,7 +77,7 @@ func load(t *testing.T, text string) (kind string, err error) {
 		return "an error", loadStrictly(text, &errand.Error{})
 	case has("data") && has("outcome") && !has("run_id"):
 		return "a result", loadStrictly(text, &errand.Result{})
-	case has("mode", "defaults", "permissions", "events"):
+	case has("mode", "defaults", "permissions", "events", "links"):
 		return "tooling.json", loadTooling(t.TempDir(), text)
 	case has("execution_policy", "auth", "production_endpoint", "sandbox_endpoint"):
 		return "a manifest entry", loadEntry("shop.shop@1", o)
@@ -121,6 +121,9 @@ func loadTooling(dir, text string) error {
 	}
 	p, err := project.At(dir)
 	if err != nil {
+		return err
+	}
+	if _, err := p.Links(); err != nil {
 		return err
 	}
 	tooling, err := p.Tooling()

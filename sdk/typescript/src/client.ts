@@ -1,4 +1,5 @@
 import { type Command, run } from "./command.js";
+import { Connections } from "./connections.js";
 import { unsent } from "./error.js";
 import { stringify } from "./json.js";
 import { type Definition, Toolset, type ToolsetOptions } from "./toolset.js";
@@ -7,9 +8,12 @@ import type { Args, Cancellable, Check, ClientOptions, ExecOptions, Preview, Res
 /** A client of one project. Each method runs the command once, and rejects with an `ErrandError`. */
 export class Errand {
   readonly #options: ClientOptions;
+  /** Your customers' own accounts. */
+  readonly connections: Connections;
 
   constructor(options: ClientOptions = {}) {
     this.#options = options;
+    this.connections = new Connections(options);
   }
 
   /** Calls an enabled tool. The command does all retrying: do not wrap this in a loop of your own. */

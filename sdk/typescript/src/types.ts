@@ -245,3 +245,51 @@ export interface Token {
   created_at: string;
   expires_at: string;
 }
+
+/** A tenant's stored credential, without its secret. */
+export interface Connection {
+  tenant?: string;
+  name: string;
+  /** `broken` means that only connecting again can help, and `problem` says why. */
+  state: "ready" | "broken";
+  problem?: string;
+  base_url?: string;
+  /** Of a new connection: what may keep calls from using it. */
+  warnings?: string[];
+}
+
+/** The JSON of `errand auth connect --stdin`. A key that signs or mints has other members. */
+export interface Credential {
+  access_token?: string;
+  refresh_token?: string;
+  expires_in?: number;
+  client_id?: string;
+  client_secret?: string;
+  /** The tenant's own site, which must match `tenant_endpoints`. */
+  base_url?: string;
+  [member: string]: unknown;
+}
+
+export interface Disconnection {
+  removed: boolean;
+  /** The provider has ended the grant too. If it could have and did not, `warnings` says why. */
+  revoked?: boolean;
+  warnings?: string[];
+}
+
+export interface LinkOptions extends Cancellable {
+  /** Your page, which must be on the project's list. The browser brings it the parameter `link`, or else `error`. */
+  returnTo: string;
+  /** The tenant's site, if you know it. Otherwise the page asks. */
+  baseUrl?: string | undefined;
+  /** For a site that has its own OAuth client. */
+  clientId?: string | undefined;
+  clientSecret?: string | undefined;
+  scopes?: readonly string[] | undefined;
+}
+
+/** Where to send a tenant's browser. It works once. */
+export interface Link {
+  url: string;
+  expires_at: string;
+}

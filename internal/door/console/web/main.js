@@ -9,6 +9,7 @@ import { needsPage } from "./pages/needs.js";
 import { rulesPage } from "./pages/rules.js";
 import { runPage, runsPage } from "./pages/runs.js";
 import { signInPage } from "./pages/signin.js";
+import { tenantsPage } from "./pages/tenants.js";
 import { toolsPage } from "./pages/tools.js";
 import { empty, problemBox } from "./parts.js";
 import { holdSteady } from "./steady.js";
@@ -22,6 +23,7 @@ const sections = [
   { path: "needs-you", label: "Needs you", list: needsPage },
   { path: "approvals", under: "needs-you", list: needsPage, item: approvalPage },
   { path: "integrations", label: "Integrations", list: integrationsPage },
+  { path: "tenants", label: "Tenants", list: tenantsPage },
   { path: "tools", label: "Tools", list: toolsPage },
   { path: "rules", label: "Rules", list: rulesPage },
 ];

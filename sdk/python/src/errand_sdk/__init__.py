@@ -1,6 +1,7 @@
 """A typed client of the errand command."""
 
 from ._client import AsyncErrand, Errand
+from ._connections import AsyncConnections, Connection, Connections, Disconnection, Link, LinkOptions
 from ._error import ErrandError, interrupted
 from ._toolset import AsyncToolset, Toolset
 from ._types import (
@@ -27,17 +28,23 @@ from ._types import (
 
 __all__ = [
     "Action",
+    "AsyncConnections",
     "AsyncErrand",
     "AsyncToolset",
     "CallOptions",
     "Category",
     "Check",
+    "Connection",
+    "Connections",
     "Definition",
+    "Disconnection",
     "Earlier",
     "Errand",
     "ErrandError",
     "Event",
     "ExecOptions",
+    "Link",
+    "LinkOptions",
     "Outcome",
     "Preview",
     "Problem",

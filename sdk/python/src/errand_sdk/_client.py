@@ -3,6 +3,7 @@ from collections.abc import Mapping
 from typing import Any, Unpack, cast
 
 from ._command import Command, Output, Settings, run_async, run_sync
+from ._connections import AsyncConnections, Connections
 from ._json import dumps
 from ._toolset import AsyncToolset, Toolset, list_command
 from ._types import (
@@ -84,6 +85,11 @@ class _Client:
 class Errand(_Client):
     """A client of one project. Each method runs the command once, and raises ErrandError."""
 
+    @property
+    def connections(self) -> Connections:
+        """Your customers' own accounts."""
+        return Connections(self._settings)
+
     def exec(self, tool: str, args: Args = None, **options: Unpack[ExecOptions]) -> Result:
         """Call an enabled tool. The command does all retrying: do not wrap this in a loop of your own."""
         return _result(run_sync(self._settings, _exec(tool, args, options), options))
@@ -131,6 +137,11 @@ class Errand(_Client):
 
 class AsyncErrand(_Client):
     """Errand for asyncio. Cancelling a task stops its call, and `interrupted` gives the outcome."""
+
+    @property
+    def connections(self) -> AsyncConnections:
+        """Your customers' own accounts."""
+        return AsyncConnections(self._settings)
 
     async def exec(self, tool: str, args: Args = None, **options: Unpack[ExecOptions]) -> Result:
         """Call an enabled tool. The command does all retrying: do not wrap this in a loop of your own."""
