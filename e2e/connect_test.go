@@ -187,7 +187,8 @@ func TestCustomersConnectTheirOwnGiteaServers(t *testing.T) {
 			/v1/tools/gitea.user_current_list_repos?text=true /console/api/tenants /console/api/integrations
 			/console/api/calls /console/api/needs-you`) {
 			status, answer := s.do(t, own, "GET "+path, "")
-			if all += string(answer); status != http.StatusOK || strings.Contains(all, other.host()) || strings.Contains(all, other.name) {
+			all += string(answer)
+			if status != http.StatusOK || strings.Contains(all, other.host()) || strings.Contains(all, other.name) {
 				t.Fatalf("%s told %s: %d %s", path, c.name, status, answer)
 			}
 		}

@@ -48,7 +48,7 @@ func (r *Resolver) NoteRefused(ctx context.Context, n Need, c *Credential, e *fa
 	if c.connection() == nil {
 		return nil
 	}
-	c.from[0].owner.offerConnect(e)
+	_ = c.from[0].owner.offerConnect(e) // it changes e
 	return r.setRefused(ctx, n, c.from[0], time.Now())
 }
 

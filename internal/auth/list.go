@@ -33,7 +33,7 @@ func (c *Connection) Summary(o Owner) Summary {
 		s.ExpiresAt = c.Token.ExpiresAt()
 	}
 	if c.brokenBy() == "credential_refused" {
-		s.Problem = "the provider refused the credential at " + store.Time(c.Refused.UnixMilli()).String()
+		s.Problem = "the provider has refused the credential"
 	} else if s.State == Broken {
 		s.Problem = c.problem(o).Message
 	}

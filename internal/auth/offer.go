@@ -121,7 +121,8 @@ func (t *Target) Fields() (fields []Field) {
 	case a.Keyed():
 		for _, part := range keys.Parts("", a) {
 			isSecret := keys.Key{part.Name: "x"}.Secrets() != nil
-			fields = append(fields, Field{part.Name, label(part.Name), !isSecret, part.Name == keys.PrivateKey, part.Optional})
+			fields = append(fields, Field{Name: part.Name, Label: label(part.Name), Plain: !isSecret,
+				Lines: part.Name == keys.PrivateKey, Optional: part.Optional})
 		}
 	case a.Type == tool.AuthBasic:
 		fields = []Field{{Name: userField, Label: "User name or email", Plain: true},

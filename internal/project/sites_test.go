@@ -51,7 +51,8 @@ func TestASiteMustMatchTheList(t *testing.T) {
 		"https://example.com/ex/*": `https://example.com https://example.com/ex https://example.com/exit/a
 			https://example.com/ex/.. https://example.com/ex/%2e%2e https://example.com/ex//a https://example.com/ex/*`,
 		anyone: `https://localhost https://a.localhost https://db https://db.internal https://127.0.0.1 https://10.1.2.3
-			https://[::1] https://[::ffff:192.168.0.1] https://[fe80::1%25eth0] https://2130706433 https://0x7f.1 https://0.0.0.0`,
+			https://[::1] https://[::ffff:192.168.0.1] https://[fe80::1%25eth0]
+			https://2130706433 https://0x7f.1 https://0.0.0.0`,
 		"http://*.example.com": "http://acme.example.com",
 	} {
 		i, err := withSites(t, patterns)
@@ -67,8 +68,10 @@ func TestASiteMustMatchTheList(t *testing.T) {
 }
 
 func TestAFaultyPatternIsNamed(t *testing.T) {
-	for _, pattern := range strings.Fields("*.example.com https://*example.com https://a.*.com https://example.com/a* ftp://a.com *") {
-		if _, err := withSites(t, "https://example.com "+pattern); !strings.Contains(fmt.Sprint(err), "tenant_endpoints[1]") {
+	const faulty = "*.example.com https://*example.com https://a.*.com https://example.com/a* ftp://a.com *"
+	for _, pattern := range strings.Fields(faulty) {
+		_, err := withSites(t, "https://example.com "+pattern)
+		if !strings.Contains(fmt.Sprint(err), "tenant_endpoints[1]") {
 			t.Errorf("%s gave %v", pattern, err)
 		}
 	}

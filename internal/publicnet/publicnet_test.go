@@ -13,7 +13,8 @@ func TestOnlyPublicAddressesAreDialled(t *testing.T) {
 	defer server.Close()
 	var dialer Dialer
 	transport := &http.Transport{Proxy: Proxy, DialContext: dialer.Dial, DisableKeepAlives: true}
-	req := httptest.NewRequestWithContext(t.Context(), "GET", strings.Replace(server.URL, "127.0.0.1", "localhost", 1), nil)
+	byName := strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
+	req := httptest.NewRequestWithContext(t.Context(), http.MethodGet, byName, nil)
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		t.Fatal(err)

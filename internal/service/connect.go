@@ -114,7 +114,8 @@ func (c *Connector) gather() (err error) {
 	}
 	if *flow != "" && offer.HasToken() {
 		if offer.RefreshToken != "" || offer.ClientSecret != "" {
-			return fault.New(fault.Validation, "--flow gets tokens, and standard input has some already; give one or the other")
+			return fault.New(fault.Validation,
+				"--flow gets tokens, and standard input has some already; give one or the other")
 		}
 		offer.ClientSecret, offer.AccessToken = offer.AccessToken, ""
 	}

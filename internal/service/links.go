@@ -8,7 +8,8 @@ import (
 
 // Links returns the project's connect links, whose pages a server shows.
 func (s *Service) Links() *link.Links {
-	return &link.Links{DB: s.DB, Project: s.Project, Credentials: s.Credentials, Target: s.target, Exchange: s.exchangeFor}
+	return &link.Links{DB: s.DB, Project: s.Project, Credentials: s.Credentials,
+		Target: s.target, Exchange: s.exchangeFor}
 }
 
 // CreateLink answers with the address of a page where a tenant connects their account.

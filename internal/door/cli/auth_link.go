@@ -92,7 +92,7 @@ func (a *app) confirmCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "confirm <id>",
 		Short:   "Complete a link, by saying which tenant came back from it",
-		Long:    "Complete a link, by saying which tenant came back from it. If it was made for another, nothing is stored.",
+		Long:    "Complete a link, by saying which tenant came back from it. For any other, nothing is stored.",
 		Example: "  errand auth confirm 7mfyu3kqz2rwd5hxcv4tb6nela --tenant acme",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

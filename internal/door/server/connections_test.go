@@ -215,7 +215,8 @@ func TestPollingAndRunsFollowTheSite(t *testing.T) {
 	_, err = p.rt.Exec(t.Context(), run)
 	check(t, err)
 
-	p.acme.shop.Script(fakeapi.Step{Status: 202, Header: map[string]string{"Location": "/api/jobs/1", "Retry-After": "0"}},
+	p.acme.shop.Script(fakeapi.Step{Status: 202, Header: map[string]string{"Location": "/api/jobs/1",
+		"Retry-After": "0"}},
 		fakeapi.Step{Status: 200, Header: map[string]string{"Content-Type": "application/json"}, Body: `{"id":"done"}`})
 	call := rig.Call("payments.create", `{"body":{"amount":1}}`)
 	call.Tenant, call.Poll = "acme", true
@@ -286,12 +287,14 @@ func TestABadConnectionIsRefusedWithNothingStored(t *testing.T) {
 	check(t, err)
 	list, err := p.rt.Connections(t.Context(), tenant)
 	check(t, err)
-	rig.Equal(t, fmt.Sprintf("[{%s shop ready  %s []}] [a-users-token]", tenant, p.acme.url), fmt.Sprint(list, p.acme.keys()))
+	rig.Equal(t, fmt.Sprintf("[{%s shop ready  %s []}] [a-users-token]", tenant, p.acme.url), fmt.Sprint(list,
+		p.acme.keys()))
 }
 
 const (
 	withOAuth = `{"type":"oauth2","client_auth":"body","scopes":["chat:write"],"token_url":"/oauth/token",
-		"authorization_url":"https://your-site.example.com/oauth/authorize?user_scope=search","revocation_url":"/oauth/revoke"}`
+		"authorization_url":"https://your-site.example.com/oauth/authorize?user_scope=search",
+		"revocation_url":"/oauth/revoke"}`
 	breaks = `events WHERE body LIKE '%connection.broken%'`
 )
 
@@ -308,7 +311,8 @@ func TestAConnectionBreaksOnceAndIsMended(t *testing.T) {
 	check(t, err)
 	rig.Equal(t, "rival:ready", p.states(""))
 
-	grant := fmt.Sprintf(`"access_token":"old-token","refresh_token":"old-refresh","client_id":"c","base_url":%q`, p.acme.url)
+	grant := fmt.Sprintf(`"access_token":"old-token","refresh_token":"old-refresh","client_id":"c","base_url":%q`,
+		p.acme.url)
 	p.connect("acme", grant)
 	p.acme.shop.Script(fakeapi.Step{Status: 401})
 	_, err = p.call("acme", "orders.list", `{}`)
@@ -323,15 +327,17 @@ func TestAConnectionBreaksOnceAndIsMended(t *testing.T) {
 		_, err = p.call("acme", "orders.list", `{}`)
 		mustConnect(t, err)
 	}
-	rig.Equal(t, "acme:broken 2 2", fmt.Sprint(p.states("?state=broken"), " ", p.count(breaks), len(p.acme.oauthRequests())))
+	rig.Equal(t, "acme:broken 2 2", fmt.Sprint(p.states("?state=broken"), " ", p.count(breaks),
+		len(p.acme.oauthRequests())))
 	p.connect("acme", grant)
 	rig.Equal(t, "acme:ready rival:ready 0", fmt.Sprint(p.states(""), " ", p.count("broken_connections")))
 }
 
 func TestDisconnectRevokesAtTheTenantsSite(t *testing.T) {
 	p := newProduct(t, `{}`, withOAuth)
-	p.connect("acme", fmt.Sprintf(`"access_token":"the-token","refresh_token":"the-refresh","client_id":"c","base_url":%q`,
-		p.acme.url))
+	p.connect("acme",
+		fmt.Sprintf(`"access_token":"the-token","refresh_token":"the-refresh","client_id":"c","base_url":%q`,
+			p.acme.url))
 	p.connectKey(p.rival)
 	gone, err := p.rt.Disconnect(t.Context(), "acme", "shop")
 	check(t, err)
@@ -392,7 +398,8 @@ func (tm team) tryConnectionRoute(r replica, seeder, pattern, token, tenant stri
 	}
 	status, text := r.do(t, token, route, body)
 	allowed, makesLink := want == http.StatusOK && tenant != "rival", strings.HasSuffix(pattern, "/link")
-	shown := strings.Contains(text, "acme") && !strings.Contains(text, "may not act for") && status != http.StatusForbidden
+	shown := strings.Contains(text, "acme") && !strings.Contains(text, "may not act for") &&
+		status != http.StatusForbidden
 	changes := allowed && !makesLink && !strings.HasPrefix(pattern, "GET")
 	if status != want || shown != (allowed && whose != "" && !makesLink) || changes != (stored() != before) {
 		t.Errorf("%s for %q gave %d and not %d, or the wrong effect: %s", route, tenant, status, want, text)

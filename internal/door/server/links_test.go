@@ -81,7 +81,8 @@ func TestALinkTakesAKeyAndASiteOnce(t *testing.T) {
 			t.Errorf("the page names a site: %s", page.page)
 		}
 	}
-	answers := url.Values{"site": {`"><b>x.example.com`}, "user": {"ada"}, "password": {"her-password"}, "SHOP_APP": {"app-key"}}
+	answers := url.Values{"site": {`"><b>x.example.com`}, "user": {"ada"}, "password": {"her-password"},
+		"SHOP_APP": {"app-key"}}
 	page := visit(t, other, address, answers)
 	if page.is(t, 400, "site"); strings.Contains(page.page, "<b>x") || strings.Contains(page.page, "her-password") {
 		t.Errorf("the page repeats what was typed: %s", page.page)
@@ -119,7 +120,8 @@ func TestALinkTakesAKeyAndASiteOnce(t *testing.T) {
 func TestALinkAsksForWhatTheTypeNeeds(t *testing.T) {
 	p := newProduct(t, `{}`, bearer)
 	for _, c := range []struct{ auth, answers, sent string }{
-		{`{"type":"aws_sigv4","region":"eu-west-1","service":"s3"}`, "access_key_id=AKIDACME&secret_access_key=a-long-secret",
+		{`{"type":"aws_sigv4","region":"eu-west-1","service":"s3"}`,
+			"access_key_id=AKIDACME&secret_access_key=a-long-secret",
 			"AWS4-HMAC-SHA256 Credential=AKIDACME/"},
 		{`{"type":"oauth2","token_url":"/oauth/token"}`, "client_id=acme&client_secret=a-long-secret", "acme-access-1"},
 	} {
@@ -150,7 +152,8 @@ func TestAForwardedOrExpiredLinkStoresNothing(t *testing.T) {
 	p.confirmFails(id, "rival", "not_found")
 	rig.Equal(t, "0", p.count("connect_links"))
 
-	unopened, unconfirmed := p.link(errand.LinkRequest{}), visit(t, p.r, p.link(errand.LinkRequest{}), answers).query("link")
+	unopened := p.link(errand.LinkRequest{})
+	unconfirmed := visit(t, p.r, p.link(errand.LinkRequest{}), answers).query("link")
 	check(t, p.DB.Write(t.Context(), nil, func(tx *store.Tx) error {
 		return tx.Exec(`UPDATE connect_links SET expires_at = expires_at - ?`, 30*60*1000+1)
 	}))

@@ -124,7 +124,9 @@ func (e *exam) eachEndpoint(fn func(key string, i *project.Integration, endpoint
 
 func (e *exam) endpoints(context.Context) {
 	e.eachEndpoint(func(key string, i *project.Integration, endpoint string, err error) {
-		if err != nil {
+		if _, unusable := i.Endpoint(e.listing.Mode); unusable != nil && len(i.TenantEndpoints) > 0 {
+			e.ok("%s: each tenant's own site", i.Key)
+		} else if err != nil {
 			e.fault(e.gravity(key), err, "set it in manifest.json")
 		} else {
 			e.ok("%s: %s", i.Key, endpoint)

@@ -25,7 +25,7 @@ test("a tenant connects, calls their own site and disconnects", async (t) => {
   const made = await connections.connect("acme", "shop", { access_token: "acmes-key", base_url: site });
   assert.deepEqual([made.state, made.base_url], ["ready", site]);
   await call();
-  assert.deepEqual([requests[0].url, requests[0].headers.authorization], ["/acme/orders", "Bearer acmes-key"]);
+  assert.deepEqual([requests[0].url, requests[0].headers["x-shop-key"]], ["/acme/orders", "acmes-key"]);
   assert.deepEqual((await connections.list("acme")).map((c) => [c.name, c.state]), [["shop", "ready"]]);
   await failure(connections.list(undefined), { category: "validation" });
   assert.equal((await connections.disconnect("acme", "shop")).removed, true);
