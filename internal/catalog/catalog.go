@@ -24,6 +24,9 @@ type Catalog struct {
 
 // state is what has been read of a project, for every limit.
 type state struct {
+	// FieldsRead, if set, returns what tells which of a tool's fields the project's rules read.
+	FieldsRead func() (func(*tool.Tool) []project.RuleField, error)
+
 	project *project.Project
 	home    string
 
@@ -79,6 +82,8 @@ func (c *Catalog) Lookup(ctx context.Context, id string) (*Entry, error) {
 		return f.entry, nil
 	case f.pin == nil:
 		return nil, fault.Hinted(fault.New(fault.NotFound, "%s is imported but not enabled", id), "run `errand add %s`", id)
+	case len(f.pin.Lost) > 0:
+		return nil, Unguarded{id, f.pin.Lost}.Err()
 	case !unchanged(*f.pin, f.entry.Tool.Digest):
 		return nil, fault.Hinted(
 			fault.New(fault.NotFound, "the definition of %s has changed since it was enabled", id),
@@ -274,13 +279,18 @@ func (c *Catalog) read(ctx context.Context, ref, id string, pin *project.Pin) (*
 	f := &found{pin: pin, index: b.index, entry: &Entry{
 		Tool: &t, Integration: i, Mode: c.tooling.mode, Defaults: c.tooling.defaults, Network: c.tooling.network,
 		Server: api.Server, Auth: api.Auth,
-		Enabled:      pin != nil && allows(*pin, i.Key, t.Method, t.Path) && unchanged(*pin, t.Digest),
+		Enabled:      pin != nil && enables(*pin, i.Key, t.Method, t.Path, t.Digest),
 		PresetLayers: preset.Layers(&t),
 	}}
 	if preset != nil {
 		f.entry.Preset, f.entry.preset = preset.Name, preset
 	}
 	return f, nil
+}
+
+// enables reports whether a pin lets a tool run.
+func enables(pin project.Pin, key, method, path, digest string) bool {
+	return allows(pin, key, method, path) && unchanged(pin, digest) && len(pin.Lost) == 0
 }
 
 // allows reports whether a pin enables the tool at this place. The version is

@@ -20,6 +20,8 @@ type Enabled struct {
 	Skipped []string `json:"skipped"` // writes, under readOnly
 	// ConfirmNeeds has, for a write, the read to enable so that its preset can settle a lost reply.
 	ConfirmNeeds map[string]string `json:"confirm_needs,omitempty"`
+	// Lost are the fields for whose loss the added tools had stopped.
+	Lost []project.RuleField `json:"-"`
 }
 
 // Enable enables the tools that match, each pinned to its present method and
@@ -70,6 +72,10 @@ func (c *Catalog) Enable(ctx context.Context, patterns []string, readOnly bool) 
 			entry.Set("integration", b.Integration)
 			entry.Set("method", b.Method)
 			entry.Set("path", b.Path)
+			if pin, err := c.project.ParsePin(b.ID, entry); err == nil {
+				done.Lost = append(done.Lost, pin.Lost...)
+			}
+			entry.Delete("lost")
 			entry.Delete("digest")
 			if b.Digest != "" {
 				entry.Set("digest", b.Digest)

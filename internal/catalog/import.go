@@ -58,7 +58,9 @@ type Imported struct {
 	// Moved and Vanished are enabled tools that no longer run.
 	Moved    []Move
 	Vanished []string
-	Warnings []string
+	// Unguarded do not either.
+	Unguarded []Unguarded
+	Warnings  []string
 	// Workflows are the tools of an Arazzo description, and Sources the APIs that came with it.
 	Workflows []string
 	Sources   []*Imported
@@ -219,6 +221,9 @@ func (c *Catalog) install(ctx context.Context, e *project.Edit, m *importing) er
 	m.Title, m.Source, m.Tools = m.api.Title, m.src.From, len(m.api.Tools)
 	m.Warnings = append(m.Warnings, m.api.Warnings...)
 
+	if err := c.stopUnguarded(ctx, e, key, m.api.Tools, &m.Imported); err != nil {
+		return err
+	}
 	if err := cmp.Or(c.keepEdited(e, m, old), m.putOverlays(e)); err != nil {
 		return err
 	}

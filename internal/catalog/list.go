@@ -58,21 +58,21 @@ func (c *Catalog) List(ctx context.Context) (*Listing, error) {
 	l.Mode = t.Mode
 	l.Integrations = slices.DeleteFunc(l.Integrations, func(i Listed) bool { return unfetched(i.Key, i.Err, t) })
 	runs := map[string]bool{}
-	enables := func(id string, b Brief) bool {
+	enabled := func(id string, b Brief) bool {
 		v, ok := t.Tools.Lookup(id)
 		if !ok {
 			return false
 		}
 		key, _ := project.SplitRef(b.Integration)
 		pin, err := c.project.ParsePin(id, v)
-		ok = err == nil && allows(pin, key, b.Method, b.Path) && unchanged(pin, b.Digest)
+		ok = err == nil && enables(pin, key, b.Method, b.Path, b.Digest)
 		runs[id] = runs[id] || ok
 		return ok
 	}
 	second := len(l.Tools)
 	for n, b := range l.Tools {
-		l.Tools[n].Enabled = enables(b.ID, b)
-		if b.Alias != "" && enables(b.Alias, b) { // a second id is shown only where a project uses it
+		l.Tools[n].Enabled = enabled(b.ID, b)
+		if b.Alias != "" && enabled(b.Alias, b) { // a second id is shown only where a project uses it
 			b.ID, b.Alias, b.Enabled = b.Alias, b.ID, true
 			l.Tools = append(l.Tools, b)
 		}
@@ -85,6 +85,29 @@ func (c *Catalog) List(ctx context.Context) (*Listing, error) {
 	c.narrow(ctx, l, second)
 	sortByID(l.Tools)
 	return l, nil
+}
+
+// Entries returns the listed tools that are wanted, enabled or not.
+func (c *Catalog) Entries(ctx context.Context, wanted func(Brief) bool) (entries []*Entry, err error) {
+	l, err := c.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.refresh(ctx); err != nil {
+		return nil, err
+	}
+	for _, b := range slices.DeleteFunc(l.Tools, func(b Brief) bool { return !wanted(b) }) {
+		e, err := c.listed(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		own := *e
+		own.Enabled = b.Enabled
+		entries = append(entries, &own)
+	}
+	return entries, nil
 }
 
 // imported lists the manifest's tools without regard to tooling.json.

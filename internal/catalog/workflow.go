@@ -176,7 +176,8 @@ func (c *Catalog) workflow(ctx context.Context, id string, pin *project.Pin) (*f
 	}
 	if i := slices.IndexFunc(b.entries, func(e *Entry) bool { return e.Tool.ID == id }); i >= 0 && b.found[id] == nil {
 		e := *b.entries[i]
-		e.Mode, e.Defaults, e.Enabled = c.tooling.mode, c.tooling.defaults, pin != nil && allows(*pin, e.Integration.Key, WorkflowMethod, e.Tool.Path)
+		e.Mode, e.Defaults = c.tooling.mode, c.tooling.defaults
+		e.Enabled = pin != nil && enables(*pin, e.Integration.Key, WorkflowMethod, e.Tool.Path, "")
 		e.stepsOnlyRead = c.stepsOnlyRead(ctx, e.Workflow)
 		b.found[id] = &found{entry: &e, pin: pin}
 	}
@@ -231,6 +232,8 @@ func (c *Catalog) checkStillEnabled(ctx context.Context, id string) error {
 	pin, err := c.pin(ctx, c.tooling, id)
 	if pin == nil && err == nil {
 		err = fault.Hinted(fault.New(fault.NotFound, "%s is no longer enabled", id), "run `errand add %s`", id)
+	} else if err == nil && len(pin.Lost) > 0 {
+		err = Unguarded{id, pin.Lost}.Err()
 	}
 	return err
 }

@@ -151,6 +151,13 @@ func (c *Catalog) importWorkflows(ctx context.Context, opts ImportOptions, a *ar
 		return nil, err
 	}
 	err = c.project.Edit(ctx, func(e *project.Edit) error {
+		var tools []*tool.Tool
+		for _, entry := range entries {
+			tools = append(tools, entry.Tool)
+		}
+		if err := c.stopUnguarded(ctx, e, entries[0].Integration.Key, tools, done); err != nil {
+			return err
+		}
 		for _, api := range in.apis {
 			if err := c.install(ctx, e, api.importing); err != nil {
 				return err

@@ -88,7 +88,7 @@ func (c *Call) take(tx *store.Tx) (*refusal, error) {
 			return nil, err
 		case standing.Over && f.Blocks():
 			return overLimit(f, standing), nil
-		case standing.Over:
+		case standing.Over && f.Uncounted == "": // or else it asks already
 			asks, crowded = append(asks, f.Rule), crowded || standing.Running
 		}
 		checked = append(checked, shares...)

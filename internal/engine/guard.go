@@ -68,7 +68,7 @@ func (c *Call) findings() ([]policy.Finding, error) {
 	}
 	c.verdict = verdict{settings: set.Approvals}
 	findings := set.Judge(policy.Call{Tool: c.Entry.Tool.ID, Alias: c.Entry.Tool.Alias, Inner: c.Entry.Inner(),
-		Tenant: c.Request.Tenant, Args: c.Args})
+		Tenant: c.Request.Tenant, Caller: c.requester, Args: c.Args})
 	if c.againNeedsApproval() {
 		findings = append(findings, policy.Finding{Matches: true, Rule: &policy.Rule{
 			ID: "again", Action: policy.RequiresApproval, Message: "it asks to send a write again, although the first may " +
@@ -84,6 +84,14 @@ func (c *Call) findings() ([]policy.Finding, error) {
 		findings = append(findings, c.approvalFinding())
 	}
 	return findings, nil
+}
+
+// requester is the name that rules know the call by.
+func (c *Call) requester() string {
+	if c.BegunBy != "" {
+		return c.BegunBy
+	}
+	return c.Caller.Who()
 }
 
 // againNeedsApproval reports whether a model asks to get past the journal.
@@ -106,8 +114,13 @@ func (c *Call) applyRules() (r *refusal) {
 			}
 			r = &refusal{err: e, rule: f.Rule}
 		case !f.Matches:
+		case f.Uncounted != "" && f.Blocks():
+			return blocked(f.Rule, f.Says(), uncounted(f)+"; give it")
 		case f.Limit != nil:
 			c.verdict.limits = append(c.verdict.limits, f)
+			if f.Uncounted != "" {
+				c.verdict.asks = append(c.verdict.asks, f.Rule)
+			}
 		case f.Blocks():
 			return blocked(f.Rule, f.Says(), "do not try to get round it; the project's owner sets the rules, in policies.json")
 		default:
@@ -115,6 +128,10 @@ func (c *Call) applyRules() (r *refusal) {
 		}
 	}
 	return r
+}
+
+func uncounted(f policy.Finding) string {
+	return "the limit is " + f.Limit.String() + ", and this call has no " + f.Uncounted + " to count"
 }
 
 func blocked(rule *policy.Rule, message, hint string) *refusal {

@@ -44,6 +44,8 @@ func (c *Call) verdicts(standing func(policy.Finding) (quota.Standing, error)) (
 			v.Decision, v.Reason = "error", c.Secrets.String(f.Err.Error())
 		case !f.Matches:
 			v.Reason = "it applies only when " + f.When()
+		case f.Uncounted != "":
+			v.Reason = uncounted(f)
 		case f.Limit != nil:
 			s, err := standing(f)
 			if err != nil {

@@ -26,11 +26,16 @@ type condition struct {
 	value   any
 	other   *field // value_field
 	pattern *regexp.Regexp
+
+	ifMissing *bool
 }
 
 func readCondition(parent reader, v any, path string) *condition {
 	o, _ := v.(*doc.Object)
 	if op := o.Str("operator"); op == "all" || op == "any" || op == "not" || o.Has("conditions") {
+		if o.Has("if_missing") {
+			parent.failf("%s: if_missing goes on a condition with a field, not on a group", path)
+		}
 		r := parent.open(v, path, "operator", "conditions")
 		c := &condition{operator: r.oneOf("operator", "all", "any", "not")}
 		for i, part := range r.list("conditions") {
@@ -41,9 +46,16 @@ func readCondition(parent reader, v any, path string) *condition {
 		}
 		return c
 	}
-	r := parent.open(v, path, "field", "operator", "value", "value_field", "conditions")
+	r := parent.open(v, path, "field", "operator", "value", "value_field", "if_missing", "conditions")
 	c := &condition{operator: r.oneOf("operator", Operators()...), field: r.field("field"), value: r.Get("value")}
 	c.base, c.negated = positive(c.operator)
+	switch c.ifMissing = r.ifMissing(); {
+	case c.ifMissing == nil:
+	case !takesValue(c.base):
+		r.failf("%s: %s takes no if_missing", path, c.operator)
+	case c.negated && !*c.ifMissing:
+		r.failf("%s: %s holds for a missing field, and if_missing cannot undo that; test for exists too", path, c.operator)
+	}
 	switch hasOther := r.Get("value_field") != nil; {
 	case !takesValue(c.base):
 		// Tools write a null or empty value here. But "exists": false would mean the opposite of what it does.
@@ -68,6 +80,10 @@ func readCondition(parent reader, v any, path string) *condition {
 
 func (c *condition) String() string {
 	switch {
+	case isTrue(c.ifMissing):
+		plain := *c
+		plain.ifMissing = nil
+		return plain.String() + " (or missing)"
 	case c.other != nil:
 		return c.field.written + " " + c.operator + " " + c.other.written
 	case c.field != nil && takesValue(c.base):
@@ -169,6 +185,9 @@ func (c *condition) pairs(left, right found, want bool, budget *int) (bool, erro
 	}
 	return left.can(want, func(a found) (bool, error) {
 		return right.can(want, func(b found) (bool, error) {
+			if isTrue(c.ifMissing) && b.lacks() && (want || b.kind == missing) {
+				return want, nil
+			}
 			if b.kind == missing || b.value == nil && c.base != "==" {
 				return c.negated == want, nil
 			}
@@ -201,6 +220,9 @@ func (c *condition) subject(f found) (any, error) {
 
 // single reports whether c can come out as want for one value, or for none.
 func (c *condition) single(f found, with any, want bool) (bool, error) {
+	if isTrue(c.ifMissing) && f.lacks() && (want || f.kind == missing) { // a null can come out either way
+		return want, nil
+	}
 	want = want != c.negated
 	switch {
 	case f.kind == missing:

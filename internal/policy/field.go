@@ -13,6 +13,16 @@ type field struct {
 	steps   []string
 }
 
+// The fields that are no part of the request.
+const (
+	tenantField = "$tenant"
+	callerField = "$caller"
+)
+
+func (f *field) ofCall() bool {
+	return f != nil && (f.written == tenantField || f.written == callerField)
+}
+
 func stepsOf(name string) []string {
 	if strings.Contains(name, "[") {
 		name = strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(name, "[]", ".*"), "[", "."), "]", "")
@@ -22,6 +32,9 @@ func stepsOf(name string) []string {
 
 func (r reader) field(key string) *field {
 	f := &field{r.text(key), stepsOf(strings.TrimSpace(r.text(key)))}
+	if name := strings.TrimSpace(f.written); name == tenantField || name == callerField {
+		f.written = name
+	}
 	if slices.Contains(f.steps, "") {
 		r.failf("%s must be a name or a path such as body.items.*.amount, not %q", r.at(key), f.written)
 	}
@@ -79,6 +92,7 @@ func (f found) present() found {
 // lookup finds fields in one request.
 type lookup struct {
 	view *request.View
+	call Call
 	// Many rules name the same field, and a body may be large.
 	known  map[string]found
 	opened map[*request.Blob]found
@@ -91,7 +105,11 @@ func (l *lookup) find(f *field) found {
 	if l.known == nil {
 		l.known = map[string]found{}
 	}
-	l.known[f.written] = l.follow(f.steps)
+	if f.ofCall() {
+		l.known[f.written] = l.call.field(f.written)
+	} else {
+		l.known[f.written] = l.follow(f.steps)
+	}
 	return l.known[f.written]
 }
 

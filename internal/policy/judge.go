@@ -15,9 +15,25 @@ type Call struct {
 	// Tool is the tool's id, and Alias its second one, if it has one.
 	Tool, Alias string
 	Tenant      string
-	Args        *request.Call
+	// Caller gives the name under which the call is recorded, which may take a look-up. It may be nil.
+	Caller func() string
+	Args   *request.Call
 	// Inner are the other workflows that a workflow can run.
 	Inner []string
+}
+
+// field returns $tenant or $caller.
+func (c Call) field(name string) found {
+	value := ""
+	if name == tenantField {
+		value = c.Tenant
+	} else if c.Caller != nil {
+		value = c.Caller()
+	}
+	if value == "" {
+		return found{}
+	}
+	return found{kind: one, value: value}
 }
 
 // Finding is one rule's bearing on a call.
@@ -28,6 +44,8 @@ type Finding struct {
 	// Amount is what the call adds to each of Counters, under a rule with a limit.
 	Amount   *big.Rat
 	Counters []string
+	// Uncounted is the limit's sum field, if the call lacks it and the rule fires for that.
+	Uncounted string
 	// Err says why the rule could not be applied.
 	Err error
 }
@@ -44,7 +62,7 @@ func (s *Set) Judge(c Call) []Finding {
 			continue
 		}
 		if in == nil {
-			in = &lookup{view: c.Args.View()}
+			in = &lookup{view: c.Args.View(), call: c}
 		}
 		f := Finding{Rule: rule, Matches: true}
 		if rule.when != nil {
@@ -53,6 +71,9 @@ func (s *Set) Judge(c Call) []Finding {
 		if f.Matches && rule.Limit != nil {
 			if f.Amount, f.Err = rule.Limit.amount(in); f.Err == nil {
 				f.Counters, f.Err = rule.Limit.counters(c, in)
+			}
+			if isTrue(rule.Limit.ifMissing) && in.find(rule.Limit.sum).lacks() {
+				f.Uncounted = rule.Limit.sum.written
 			}
 		}
 		f.Matches = f.Matches && f.Err == nil

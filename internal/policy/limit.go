@@ -21,6 +21,8 @@ type Limit struct {
 	per string
 	sum *field // nil counts calls
 	by  *field // nil is one counter for all
+
+	ifMissing *bool
 }
 
 func readLimit(r reader) *Limit {
@@ -36,6 +38,12 @@ func readLimit(r reader) *Limit {
 	}
 	if r.Get("sum") != nil {
 		l.sum = r.field("sum")
+	}
+	if l.ifMissing = r.ifMissing(); l.ifMissing != nil && l.sum == nil {
+		r.failf("%s needs a sum", r.at("if_missing"))
+	}
+	if l.sum.ofCall() {
+		r.failf("%s must be an input, and %s is none", r.at("sum"), l.sum.written)
 	}
 	if r.Get("by") != nil {
 		l.by = r.field("by")
@@ -57,8 +65,16 @@ func (l *Limit) String() string {
 	return s
 }
 
+// when says in words when the limit makes its rule fire.
+func (l *Limit) when() string {
+	if isTrue(l.ifMissing) {
+		return "over " + l.String() + ", or with no " + l.sum.written
+	}
+	return "over " + l.String()
+}
+
 func (l *Limit) byField() bool {
-	return l.by != nil && l.by.written != "tenant" && l.by.written != "tool"
+	return l.by != nil && l.by.written != "tenant" && l.by.written != "tool" && !l.by.ofCall()
 }
 
 // amount returns what a call adds.
@@ -127,6 +143,9 @@ func (l *Limit) counters(c Call, in *lookup) (names []string, err error) {
 		}
 	case l.by.written == "tenant":
 		names = []string{c.Tenant}
+	case l.by.ofCall():
+		name, _ := in.find(l.by).value.(string)
+		names = []string{name}
 	default:
 		names = []string{c.Tool}
 	}

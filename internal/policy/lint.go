@@ -21,26 +21,33 @@ type Warning struct {
 	Message  string `json:"message"`
 }
 
+// Remarks are what Lint says. A note is of a rule that works, but that a call can get past.
+type Remarks struct{ Warnings, Notes []Warning }
+
 // Lint checks the rules against the tools that they target.
-func (s *Set) Lint(ctx context.Context, c *catalog.Catalog) ([]Warning, error) {
+func (s *Set) Lint(ctx context.Context, c *catalog.Catalog) (Remarks, error) {
+	r := Remarks{[]Warning{}, []Warning{}}
 	listing, err := c.List(ctx)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	l := &linter{set: s, tools: listing.Tools, outlines: map[string]*lookup{}}
+	l := &linter{set: s, tools: listing.Tools, outlines: map[string]*lookup{}, least: map[string]*lookup{}}
 	l.info = func(id string) (*catalog.Entry, error) {
 		if id == catalog.GivenScript {
 			return c.Script(ctx, id, "")
 		}
 		return c.Info(ctx, id)
 	}
-	warnings := []Warning{}
 	for _, rule := range s.Rules {
-		for _, message := range l.check(rule) {
-			warnings = append(warnings, Warning{rule.ID, message})
+		warnings, notes := l.check(rule)
+		for _, message := range warnings {
+			r.Warnings = append(r.Warnings, Warning{rule.ID, message})
+		}
+		for _, message := range notes {
+			r.Notes = append(r.Notes, Warning{rule.ID, message})
 		}
 	}
-	return warnings, l.err
+	return r, l.err
 }
 
 type linter struct {
@@ -48,10 +55,12 @@ type linter struct {
 	tools    []catalog.Brief
 	info     func(id string) (*catalog.Entry, error)
 	outlines map[string]*lookup
-	err      error
+	// least has the required inputs of each tool in outlines.
+	least map[string]*lookup
+	err   error
 }
 
-func (l *linter) check(r *Rule) (said []string) {
+func (l *linter) check(r *Rule) (said, notes []string) {
 	var all, covered []string
 	enabled := false
 	for _, t := range l.tools {
@@ -71,7 +80,7 @@ func (l *linter) check(r *Rule) (said []string) {
 		}
 	}
 	if len(covered) == 0 {
-		return []string{"it can never fire: " + strings.Join(said, "; ")}
+		return []string{"it can never fire: " + strings.Join(said, "; ")}, nil
 	}
 	if !enabled {
 		said = append(said, "it cannot fire yet: none of its tools is enabled")
@@ -79,7 +88,13 @@ func (l *linter) check(r *Rule) (said []string) {
 	if by := l.shadow(r, covered); by != nil {
 		said = append(said, fmt.Sprintf("it can never fire: %q blocks every call of its tools", by.ID))
 	}
-	return append(said, l.checkFields(r, covered)...)
+	for _, c := range r.when.leaves() {
+		if i := slices.IndexFunc(flatten(c.value), func(v any) bool { return v == tenantField || v == callerField }); i >= 0 {
+			said = append(said, fmt.Sprintf("its value %q is plain text; to compare with that, make it the value_field",
+				flatten(c.value)[i]))
+		}
+	}
+	return append(said, l.checkFields(r, covered)...), l.notes(r, covered)
 }
 
 func (l *linter) checkFields(r *Rule, tools []string) (said []string) {
@@ -110,6 +125,9 @@ func (l *linter) checkFields(r *Rule, tools []string) (said []string) {
 	}
 	if r.Limit != nil && r.Limit.sum != nil && absent[r.Limit.sum.written] {
 		lead = "it can never fire: "
+		if isTrue(r.Limit.ifMissing) {
+			lead = "it fires on every call that it matches: "
+		}
 	}
 	if lead != "" {
 		return []string{lead + strings.Join(said, "; ")}
@@ -136,6 +154,7 @@ func (l *linter) outline(id string) *lookup {
 			l.err, entry = err, &catalog.Entry{Tool: &tool.Tool{}}
 		}
 		l.outlines[id] = &lookup{view: request.Outline(entry.Tool)}
+		l.least[id] = &lookup{view: request.Least(entry.Tool)}
 	}
 	return l.outlines[id]
 }
@@ -157,7 +176,8 @@ func (l *lookup) suggest(f *field) string {
 	}
 	var names []string
 	if n == 0 {
-		names = slices.Concat(l.view.Params.Keys(), l.view.Headers.Keys(), l.within("body", nil).names(), []string{"params", "headers", "body"})
+		names = slices.Concat(l.view.Params.Keys(), l.view.Headers.Keys(), l.within("body", nil).names(),
+			[]string{"params", "headers", "body", tenantField, callerField})
 	} else {
 		names = l.follow(f.steps[:n]).names()
 	}
@@ -182,6 +202,7 @@ func (f found) names() (names []string) {
 	return names
 }
 
+// fields returns the inputs that a rule reads.
 func (r *Rule) fields() (fields []*field) {
 	for _, c := range r.when.leaves() {
 		fields = append(fields, c.field, c.other)
@@ -191,7 +212,7 @@ func (r *Rule) fields() (fields []*field) {
 			fields = append(fields, r.Limit.by)
 		}
 	}
-	return slices.DeleteFunc(fields, func(f *field) bool { return f == nil })
+	return slices.DeleteFunc(fields, func(f *field) bool { return f == nil || f.ofCall() })
 }
 
 func (c *condition) leaves() (leaves []*condition) {

@@ -91,9 +91,9 @@ func (c *condition) holds(v, with any) (bool, error) {
 				return false, notA("boolean", v)
 			}
 		}
-		return equal(v, with), nil
+		return c.equal(v, with), nil
 	case "in":
-		return slices.ContainsFunc(flatten(with), func(e any) bool { return equal(v, e) }), nil
+		return slices.ContainsFunc(flatten(with), func(e any) bool { return c.equal(v, e) }), nil
 	case "contains":
 		if list, ok := v.([]any); ok && slices.ContainsFunc(list, func(e any) bool { return equal(e, with) }) {
 			return true, nil
@@ -117,6 +117,14 @@ func (c *condition) holds(v, with any) (bool, error) {
 	}
 	order, err := compareNumbers(v, with)
 	return order < 0 && c.base[0] == '<' || order > 0 && c.base[0] == '>' || order == 0 && len(c.base) == 2, err
+}
+
+// equal compares a name as text, since the tenants 7 and 007 are two.
+func (c *condition) equal(a, b any) bool {
+	if c.field.ofCall() || c.other.ofCall() {
+		return a != nil && b != nil && text(a) == text(b)
+	}
+	return equal(a, b)
 }
 
 // flatten returns the values in v that are not lists.

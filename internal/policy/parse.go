@@ -165,7 +165,7 @@ func readRule(parent reader, v any, path string) *Rule {
 	if when := r.Get("when"); when != nil {
 		rule.when = readCondition(r, when, r.at("when"))
 	}
-	if limit, ok := r.child("limit", "max", "sum", "per", "by"); ok {
+	if limit, ok := r.child("limit", "max", "sum", "per", "by", "if_missing"); ok {
 		rule.Limit = readLimit(limit)
 	}
 	action, _ := r.child("action", "type", "message")

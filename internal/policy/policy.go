@@ -77,11 +77,11 @@ func (r *Rule) When() string {
 	case r.when == nil && r.Limit == nil:
 		return "always"
 	case r.when == nil:
-		return "over " + r.Limit.String()
+		return r.Limit.when()
 	case r.Limit == nil:
 		return r.when.String()
 	}
-	return "over " + r.Limit.String() + ", counting where " + r.when.String()
+	return r.Limit.when() + ", counting where " + r.when.String()
 }
 
 // Source is a project's policies.json, followed through edits. It is safe for concurrent use.

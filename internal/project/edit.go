@@ -49,7 +49,7 @@ func (p *Project) Edit(ctx context.Context, fn func(*Edit) error) (err error) {
 		}
 		unlock()
 	}()
-	if err := e.mkdir(p.Root); err != nil {
+	if err := e.mkdir(p.locked()); err != nil {
 		return unwritable(err)
 	}
 	lock, err := p.lock(ctx)
@@ -169,7 +169,7 @@ func (e *Edit) mkdir(dir string) error {
 // lock locks the project's own folder, which leaves no file to commit by mistake.
 func (p *Project) lock(ctx context.Context) (*flock.Flock, error) {
 	const poll = 5 * time.Millisecond
-	lock := flock.New(p.Root, flock.SetFlag(os.O_RDONLY))
+	lock := flock.New(p.locked(), flock.SetFlag(os.O_RDONLY))
 	_, err := lock.TryLockContext(ctx, poll)
 	if err != nil && ctx.Err() == nil { // Windows and NFS lock only files
 		lock = flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("errand-%.8x.lock", sha256.Sum256([]byte(p.Root)))))

@@ -34,6 +34,7 @@ type Project struct {
 
 	manifest   *File[*Manifest]
 	noManifest *Manifest
+	copied     bool
 }
 
 // Find returns the project in dir, or else in $ERRAND_PROJECT, or else the
@@ -81,8 +82,10 @@ func (p *Project) Exists() bool {
 // Path returns the absolute path of one of the project's files.
 func (p *Project) Path(name string) string { return filepath.Join(p.Dir, filepath.FromSlash(name)) }
 
-func open(root, folder string) *Project {
-	p := &Project{Root: root, Dir: filepath.Join(root, folder)}
+func open(root, folder string) *Project { return openIn(root, filepath.Join(root, folder)) }
+
+func openIn(root, dir string) *Project {
+	p := &Project{Root: root, Dir: dir}
 	path := p.Path(ManifestFile)
 	p.noManifest = &Manifest{path: path}
 	p.manifest = NewFile(path, func(data []byte) (*Manifest, error) { return parseManifest(path, data) })

@@ -31,6 +31,15 @@ type Pin struct {
 	Integration, Method, Path, Digest string
 	// Inputs is the list that Swytchcode keeps there.
 	Inputs []any
+	// Lost are the fields that rules read and that an import has taken away. With any, the tool does not run.
+	Lost []RuleField
+}
+
+// RuleField is a field of a tool that a rule reads.
+type RuleField struct {
+	PolicyID string `json:"policy_id"`
+	Tool     string `json:"tool"`
+	Field    string `json:"field"`
 }
 
 // Tooling reads all of tooling.json. A call goes through the catalog's index instead.
@@ -74,7 +83,7 @@ func (p *Project) ParsePin(id string, v any) (Pin, error) {
 	err := fmt.Errorf("tools.%s must be an object, not %s", id, doc.Describe(v))
 	if o, ok := v.(*doc.Object); ok {
 		err = decodeKeys(o, "tools."+id+".", field{"integration", &pin.Integration}, field{"method", &pin.Method},
-			field{"path", &pin.Path}, field{"digest", &pin.Digest})
+			field{"path", &pin.Path}, field{"digest", &pin.Digest}, field{"lost", &pin.Lost})
 		pin.Inputs = o.List("inputs")
 	}
 	if err != nil {

@@ -108,6 +108,7 @@ func (r *Runner) reopen(ctx context.Context, run *storedRun, caller api.Caller, 
 	req.Tool, req.Tenant, req.Args, req.NoValidate = run.Tool, run.Tenant, doc.Of("body", run.inputs), true
 	req.Code, req.Paginate, req.Poll = "", false, false
 	own, err := r.LookUp(ctx, caller, req, resumed{run: run})
+	own.BegunBy = run.RequestedBy
 	c := &call{Call: own, runner: r}
 	if err != nil {
 		return c, err

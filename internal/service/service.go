@@ -3,6 +3,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -54,6 +55,8 @@ type Backend interface {
 
 // Options configure a Service.
 type Options struct {
+	// Cache, if set, holds the catalog's indexes in place of the home.
+	Cache string
 	// Project may be nil, for a service that answers only for the records of every project.
 	Project *project.Project
 	// Home, Database and Transport are as in errand.Options, but Database has no default.
@@ -102,7 +105,8 @@ func Open(o Options) (*Service, error) {
 		s.Credentials = auth.New(s.DB, dir, "")
 		return s, nil
 	}
-	s.Name, s.Catalog = s.DB.Project(o.Project.Root), catalog.Open(o.Project, dir)
+	s.Name, s.Catalog = s.DB.Project(o.Project.Root), catalog.Open(o.Project, cmp.Or(o.Cache, dir))
+	s.Catalog.FieldsRead = s.fieldsRead
 	s.Searcher = discover.New(s.Catalog)
 	s.Rules = sync.OnceValue(func() *policy.Source {
 		source := policy.Open(o.Project)
@@ -150,6 +154,14 @@ func newTransport(dialer *publicnet.Dialer) *http.Transport {
 		// A call's own connect timeout is shorter; this frees what it abandons.
 		TLSHandshakeTimeout: 2 * time.Minute,
 	}
+}
+
+func (s *Service) fieldsRead() (func(*tool.Tool) []project.RuleField, error) {
+	rules, err := s.Rules().Load()
+	if err != nil {
+		return nil, err
+	}
+	return rules.FieldsIn, nil
 }
 
 // Private implements Backend.

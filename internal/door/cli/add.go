@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/text/screen"
 )
 
@@ -29,6 +30,7 @@ func (a *app) addCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.warnOfLost(done.Lost)
 			if a.json {
 				return a.printJSON(done)
 			}
@@ -52,6 +54,17 @@ func (a *app) addCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&readOnly, "read-only", false, "enable only the tools whose effect is read")
 	return cmd
+}
+
+// warnOfLost is for a tool that is added again while its rule has not been mended.
+func (a *app) warnOfLost(lost []project.RuleField) {
+	var said []string
+	for _, f := range lost {
+		if rules, err := a.local.Rules().Load(); err == nil && rules.Reads(f) {
+			said = append(said, fmt.Sprintf("the rule %q still reads %s, which %s no longer has", f.PolicyID, f.Field, f.Tool))
+		}
+	}
+	a.screen().Warn(said)
 }
 
 func (a *app) removeCommand() *cobra.Command {

@@ -15,6 +15,7 @@ import (
 	"github.com/errand/errand/internal/door/release"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/service"
+	"github.com/errand/errand/internal/service/trial"
 )
 
 // app is what every command shares: the streams and the global flags.
@@ -29,6 +30,8 @@ type app struct {
 	// server is set if the command runs on one, and local once it has opened a service here.
 	server *client.Client
 	local  *service.Service
+	// trial is set under `get --dry-run`, and local is then its service.
+	trial *trial.Trial
 
 	// reported means that the command's error has been written.
 	reported bool
@@ -52,6 +55,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	a.teachCompletion(root, args)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := cmd.ValidateFlagGroups(); err != nil { // cobra would do this only after
+			return err
+		}
 		started = true
 		return a.place(cmd)
 	}

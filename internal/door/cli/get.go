@@ -21,6 +21,7 @@ func (a *app) getCommand() *cobra.Command {
 	var opts catalog.ImportOptions
 	var vars []string
 	var servers getMCPFlags
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "get <provider | file | URL>",
 		Short: "Import an API: OpenAPI, MCP servers, GraphQL, Google Discovery, Postman, curl, or Arazzo workflows",
@@ -31,6 +32,7 @@ func (a *app) getCommand() *cobra.Command {
 			"With --mcp, or an editor's MCP file, it starts or reaches MCP servers and imports their tools.",
 		Example: "  errand get github\n" +
 			"  errand get openapi.yaml\n" +
+			"  errand get openapi.yaml --dry-run\n" +
 			"  errand get .mcp.json --replace\n" +
 			"  errand get --mcp 'npx -y @modelcontextprotocol/server-memory' --name memory\n" +
 			"  errand get https://git.example.com/swagger.v1.json --name gitea\n" +
@@ -81,7 +83,17 @@ func (a *app) getCommand() *cobra.Command {
 			return a.get(cmd.Context(), opts)
 		},
 	}
+	get := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if dryRun {
+			return a.onCopy(func() error { return get(cmd, args) })
+		}
+		return get(cmd, args)
+	}
 	servers.register(cmd)
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print what the import would change, and change nothing")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "replace")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "undo")
 	cmd.Flags().StringVar(&opts.Name, "name", "", "the `name` that starts its tools' ids (default: the provider's, or from its title)")
 	cmd.Flags().StringVar(&opts.BaseURL, "base-url", "", "the production `URL`, in place of every server in the description")
 	cmd.Flags().StringVar(&opts.SandboxURL, "sandbox-url", "", "the `URL` for sandbox mode")
@@ -125,6 +137,9 @@ func (a *app) get(ctx context.Context, opts catalog.ImportOptions) error {
 	if err != nil {
 		return err
 	}
+	if a.trial != nil {
+		return a.printChanges(ctx, nil, done)
+	}
 	if done.Workflows != nil {
 		return a.printWorkflowImport(p, done)
 	}
@@ -151,6 +166,7 @@ type importReport struct {
 	Credentials []describe.Credential `json:"credentials"`
 	Moved       []catalog.Move        `json:"moved"`
 	Vanished    []string              `json:"vanished"`
+	Unguarded   []catalog.Unguarded   `json:"unguarded,omitempty"`
 	Warnings    []string              `json:"warnings"`
 	Next        string                `json:"next"`
 	Added       []string              `json:"added,omitempty"`
@@ -164,7 +180,7 @@ func reportOf(p *project.Project, done *catalog.Imported) importReport {
 		Name: done.Name, Title: done.Title, Integration: i.Ref(), Project: p.Root, Tools: done.Tools, Mode: done.Mode,
 		Source: done.Source, Preset: done.Preset, Added: done.Added, Overlays: done.Overlays,
 		Credentials: describe.Credentials(i.Provider, i.Auth), Moved: orEmpty(done.Moved), Vanished: orEmpty(done.Vanished),
-		Warnings: orEmpty(done.Warnings), Next: fmt.Sprintf("errand add '%s.*'", done.Name),
+		Unguarded: done.Unguarded, Warnings: orEmpty(done.Warnings), Next: fmt.Sprintf("errand add '%s.*'", done.Name),
 	}
 	if len(r.Added) > 0 {
 		r.Next = "errand add " + strings.Join(r.Added, " ")
@@ -174,6 +190,13 @@ func reportOf(p *project.Project, done *catalog.Imported) importReport {
 		r.Warnings = append(r.Warnings, describe.WithHint(err))
 	}
 	return r
+}
+
+func (r importReport) unguarded() (said []string) {
+	for _, u := range r.Unguarded {
+		said = append(said, describe.WithHint(u.Err()))
+	}
+	return said
 }
 
 func (a *app) printImport(r importReport, done *catalog.Imported) error {
@@ -213,7 +236,7 @@ func (a *app) printImport(r importReport, done *catalog.Imported) error {
 		return err
 	}
 	a.printLikelyReads(r.LikelyReads, done.Integration.Key)
-	var stopped []string
+	stopped := r.unguarded()
 	for _, m := range r.Moved {
 		stopped = append(stopped, fmt.Sprintf("%s moved from %s to %s, and will not run until `errand add %[1]s`", m.ID, m.From, m.To))
 	}

@@ -30,6 +30,7 @@ type editorReport struct {
 
 	// taken are the imported servers as the file names them, and offered the ids of the tools that it offers.
 	taken, offered []string
+	imports        []*catalog.Imported
 }
 
 type leftServer struct {
@@ -72,6 +73,9 @@ func (a *app) getEditorFile(ctx context.Context, m mcpsource.Importer, f *getMCP
 	if len(r.taken) == 0 {
 		return fault.New(fault.Config, "no server of %s could be imported: %s", path, strings.Join(r.left(), ". "))
 	}
+	if m.DryRun {
+		return a.printChanges(ctx, r.left(), r.imports...)
+	}
 	if f.replace {
 		if err := r.replace(ctx, m, file); err != nil {
 			return err
@@ -102,6 +106,7 @@ func (a *app) importListed(ctx context.Context, m mcpsource.Importer, r *editorR
 	if err != nil {
 		return err
 	}
+	r.imports = append(r.imports, done)
 	r.Servers, r.taken = append(r.Servers, report), append(r.taken, server.Name)
 	for _, e := range entries {
 		changed := slices.ContainsFunc(done.Moved, func(m catalog.Move) bool { return m.ID == e.Tool.ID })

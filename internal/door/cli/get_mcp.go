@@ -51,8 +51,8 @@ func (a *app) getMCP(cmd *cobra.Command, f *getMCPFlags, args []string, name str
 	if err != nil {
 		return true, err
 	}
-	m := mcpsource.Importer{Service: s, ClientID: f.clientID}
-	if !file || isTerminal(a.stdin) { // a script should not wait for one server of many
+	m := mcpsource.Importer{Service: s, ClientID: f.clientID, DryRun: a.trial != nil}
+	if !m.DryRun && (!file || isTerminal(a.stdin)) { // a script should not wait for one server of many
 		m.Consent.Show = func(prompt oauth.Prompt) { a.showPrompt(prompt, !f.noBrowser) }
 	}
 	again := m.Existing(source)
@@ -82,13 +82,16 @@ func (a *app) getMCP(cmd *cobra.Command, f *getMCPFlags, args []string, name str
 	if err != nil {
 		return true, err
 	}
+	if m.DryRun {
+		return true, a.printChanges(cmd.Context(), nil, done)
+	}
 	return true, a.printServerImport(cmd.Context(), done)
 }
 
 // onlyFlags refuses a flag of this command that is not among those named.
 func onlyFlags(cmd *cobra.Command, with, names string) (err error) {
 	cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && !slices.Contains(strings.Fields(names), flag.Name) {
+		if flag.Changed && flag.Name != "dry-run" && !slices.Contains(strings.Fields(names), flag.Name) {
 			err = fault.New(fault.Validation, "--%s does not go with %s", flag.Name, with)
 		}
 	})
@@ -189,7 +192,8 @@ func (r serverReport) counts() string {
 	return text
 }
 
-func (r serverReport) stopped() (stopped []string) {
+func (r serverReport) stopped() []string {
+	stopped := r.unguarded()
 	for _, m := range r.Moved {
 		stopped = append(stopped, fmt.Sprintf("%s has changed, and will not run until `errand add %[1]s`; "+
 			"see it first with `errand info %[1]s`", m.ID))

@@ -18,7 +18,7 @@ func (a *app) printWorkflowImport(p *project.Project, done *catalog.Imported) er
 	}{Workflows: done.Workflows, Sources: []importReport{}, importReport: importReport{
 		Name: done.Name, Title: done.Title, Integration: done.Integration.Ref(), Source: done.Source, Project: p.Root, Tools: done.Tools, Mode: done.Mode,
 		Credentials: []describe.Credential{}, Moved: orEmpty(done.Moved), Vanished: orEmpty(done.Vanished), Warnings: orEmpty(done.Warnings),
-		Next: "errand add " + done.Workflows[0],
+		Unguarded: done.Unguarded, Next: "errand add " + done.Workflows[0],
 	}}
 	for _, source := range done.Sources {
 		r := reportOf(p, source)
@@ -28,7 +28,7 @@ func (a *app) printWorkflowImport(p *project.Project, done *catalog.Imported) er
 		return a.printJSON(report)
 	}
 	fmt.Fprintf(a.stdout, "%s %s: %s.\n", map[bool]string{false: "Imported", true: "Updated"}[done.Replaced], done.Name, screen.Count(done.Tools, "workflow", "workflows"))
-	t, warnings := a.table(), report.Warnings
+	t, warnings := a.table(), append(report.unguarded(), report.Warnings...)
 	for _, id := range done.Workflows {
 		t.Row("Workflow:", id)
 	}

@@ -26,7 +26,10 @@ const (
 	shortestMCPToken = 16
 )
 
-type mcpFlags struct{ tools, address, files, tenant string }
+type mcpFlags struct {
+	tools, address, files, tenant string
+	approveInClient               bool
+}
 
 func (a *app) mcpCommand() *cobra.Command {
 	var f mcpFlags
@@ -52,6 +55,8 @@ func (a *app) mcpCommand() *cobra.Command {
 	flags.StringVar(&f.address, "http", "", "serve Streamable HTTP on this `port` or loopback address, behind the token in $"+mcpTokenVariable)
 	flags.StringVar(&f.files, "files", "", "the only `folder` whose files a model may upload or write (default: none)")
 	flags.StringVar(&f.tenant, "tenant", "", "make every call on behalf of this end `user`")
+	flags.BoolVar(&f.approveInClient, "approve-in-client", false,
+		"let the person at the client answer approvals, in a form that the client shows")
 	cmd := group("mcp", "Serve agents over the Model Context Protocol", serve)
 	cmd.Example = "  errand mcp serve"
 	return cmd
@@ -62,7 +67,9 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 	if err != nil {
 		return err
 	}
-	door, err := mcp.New(s, mcp.Options{Files: f.files, Direct: f.tools == "direct", Version: release.Version()})
+	door, err := mcp.New(s, mcp.Options{
+		Files: f.files, Direct: f.tools == "direct", ApproveInClient: f.approveInClient, Version: release.Version(),
+	})
 	if err != nil {
 		return err
 	}

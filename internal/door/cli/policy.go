@@ -91,22 +91,25 @@ func (a *app) policyRemoveCommand() *cobra.Command {
 }
 
 // lint returns the project's rules with their warnings.
-func (a *app) lint(cmd *cobra.Command) (*project.Project, *policy.Set, []policy.Warning, error) {
+func (a *app) lint(cmd *cobra.Command) (*project.Project, *policy.Set, policy.Remarks, error) {
 	p, set, err := a.rules()
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, policy.Remarks{}, err
 	}
 	c, err := a.catalog()
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, policy.Remarks{}, err
 	}
-	warnings, err := set.Lint(cmd.Context(), c)
-	return p, set, warnings, err
+	remarks, err := set.Lint(cmd.Context(), c)
+	return p, set, remarks, err
 }
 
-func (a *app) printWarnings(warnings []policy.Warning) {
-	for _, w := range warnings {
+func (a *app) printRemarks(r policy.Remarks) {
+	for _, w := range r.Warnings {
 		fmt.Fprintf(a.stdout, "warning: %s: %s\n", screen.Line(w.PolicyID), screen.Line(w.Message))
+	}
+	for _, n := range r.Notes {
+		fmt.Fprintf(a.stdout, "note: %s: %s\n", screen.Line(n.PolicyID), screen.Line(n.Message))
 	}
 }
 
@@ -116,10 +119,11 @@ func (a *app) policyValidateCommand() *cobra.Command {
 		Use: "validate", Short: "Check the rules, and warn of any that can never fire", Args: cobra.NoArgs,
 		Example: "  errand policy validate --strict",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, set, warnings, err := a.lint(cmd)
+			p, set, remarks, err := a.lint(cmd)
 			if err != nil {
 				return err
 			}
+			warnings := remarks.Warnings
 			if strict && len(warnings) > 0 {
 				said := make([]string, len(warnings))
 				for i, w := range warnings {
@@ -128,9 +132,11 @@ func (a *app) policyValidateCommand() *cobra.Command {
 				return fault.New(fault.Config, "%s", strings.Join(said, "\n"))
 			}
 			if a.json {
-				return a.printJSON(map[string]any{"valid": true, "rules": len(set.Rules), "warnings": warnings})
+				return a.printJSON(map[string]any{
+					"valid": true, "rules": len(set.Rules), "warnings": warnings, "notes": remarks.Notes,
+				})
 			}
-			a.printWarnings(warnings)
+			a.printRemarks(remarks)
 			if _, err := os.Stat(p.Path(policy.FileName)); errors.Is(err, fs.ErrNotExist) {
 				_, err = fmt.Fprintf(a.stdout, "There is no %s, which is valid: every enabled tool runs.\n", screen.Line(p.Path(policy.FileName)))
 				return err

@@ -19,6 +19,7 @@ type ruleFlags struct {
 	targets                                  []string
 	field, operator, value, valueField, when string
 	max, sum, per, by                        string
+	ifMissing                                bool
 }
 
 func (a *app) policyAddCommand() *cobra.Command {
@@ -28,8 +29,8 @@ func (a *app) policyAddCommand() *cobra.Command {
 		Long: `Add a rule. With no condition and no limit, it fires on every call of its targets.
 The operators are ` + strings.Join(policy.Operators(), " ") + ".",
 		Example: `  errand policy add --id no-deletes --target '*delete*'
-  errand policy add --id big-refund --target 'shop.refunds.*' --field body.amount --operator '>' --value 500 --action REQUIRES_APPROVAL
-  errand policy add --id daily-spend --target shop.orders.create --max 2000 --sum body.amount --per 24h --by tenant`,
+  errand policy add --id big-refund --target 'shop.refunds.*' --field body.amount --operator '>' --value 500 --if-missing --action REQUIRES_APPROVAL
+  errand policy add --id daily-spend --target shop.orders.create --max 2000 --sum body.amount --if-missing --per 24h --by tenant`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			written, err := f.rule(cmd.Flags().Changed)
 			if err != nil {
@@ -43,15 +44,17 @@ The operators are ` + strings.Join(policy.Operators(), " ") + ".",
 			if err != nil {
 				return err
 			}
-			_, _, warnings, err := a.lint(cmd)
+			_, _, r, err := a.lint(cmd)
 			if err != nil {
-				warnings = []policy.Warning{{PolicyID: rule.ID, Message: "it could not be checked against the tools: " + err.Error()}}
+				message := "it could not be checked against the tools: " + err.Error()
+				r.Warnings = []policy.Warning{{PolicyID: rule.ID, Message: message}}
 			}
-			warnings = slices.DeleteFunc(warnings, func(w policy.Warning) bool { return w.PolicyID != rule.ID })
+			ofAnother := func(w policy.Warning) bool { return w.PolicyID != rule.ID }
+			r.Warnings, r.Notes = slices.DeleteFunc(r.Warnings, ofAnother), slices.DeleteFunc(r.Notes, ofAnother)
 			if a.json {
-				return a.printJSON(map[string]any{"added": rule, "warnings": warnings})
+				return a.printJSON(map[string]any{"added": rule, "warnings": r.Warnings, "notes": orEmpty(r.Notes)})
 			}
-			a.printWarnings(warnings)
+			a.printRemarks(r)
 			_, err = fmt.Fprintf(a.stdout, "Added %s: %s, %s.\n", screen.Line(rule.ID), rule.Action, screen.Line(rule.When()))
 			return err
 		},
@@ -64,6 +67,8 @@ The operators are ` + strings.Join(policy.Operators(), " ") + ".",
 	flags.StringVar(&f.operator, "operator", "", "how to test it, such as `'>'` or in")
 	flags.StringVar(&f.value, "value", "", "what to compare it with: JSON, or `text`; a,b is a list where one is wanted")
 	flags.StringVar(&f.valueField, "value-field", "", "compare it with the input at this `path`")
+	flags.BoolVar(&f.ifMissing, "if-missing", false,
+		"fire also when the call has no --sum or, with no such limit, no --field")
 	flags.StringVar(&f.when, "when", "", "a whole condition as `JSON`, for all, any and not")
 	flags.StringVar(&f.max, "max", "", "fire only past this `number` of calls, or this total of --sum")
 	flags.StringVar(&f.sum, "sum", "", "add up the input at this `path`, instead of counting calls")
@@ -95,6 +100,13 @@ func (f *ruleFlags) rule(given func(flag string) bool) (*doc.Object, error) {
 	if given("value") {
 		when.Set("value", operand(f.operator, f.value))
 	}
+	switch {
+	case !given("if-missing"):
+	case given("field") && (!given("sum") || f.sum == f.field): // or else the condition only says which calls count
+		when.Set("if_missing", f.ifMissing)
+	case !given("sum"):
+		return nil, fault.New(fault.Validation, `--if-missing goes with --field or --sum; in --when, write "if_missing"`)
+	}
 	if given("when") {
 		if when.Len() > 0 {
 			return nil, fault.New(fault.Validation, "give --when, or --field and --operator, not both")
@@ -111,6 +123,9 @@ func (f *ruleFlags) rule(given func(flag string) bool) (*doc.Object, error) {
 	action := doc.Of("type", policy.Blocked)
 	if limit := object([]string{"max", "sum", "per", "by"}, f.max, f.sum, f.per, f.by); limit.Len() > 0 {
 		limit.Set("max", literal(f.max))
+		if given("if-missing") && given("sum") {
+			limit.Set("if_missing", f.ifMissing)
+		}
 		rule.Set("limit", limit)
 		action.Set("type", "QUOTA_EXCEEDED")
 	}

@@ -25,6 +25,7 @@ type example struct {
 	Tool       string      `json:"tool"`
 	Args       *doc.Object `json:"args"`
 	Tenant     string      `json:"tenant"`
+	Caller     string      `json:"caller"`
 	NoValidate bool        `json:"no_validate"`
 	Expect     string      `json:"expect"`
 	// PolicyID, if set, is a rule that must be among those that give the decision.
@@ -115,7 +116,8 @@ func (e example) run(ctx context.Context, s *service.Service) exampleResult {
 	if e.PolicyID != "" {
 		r.Expected += " by " + e.PolicyID
 	}
-	verdicts, err := s.CheckRules(ctx, api.Caller{}, api.Request{Tool: e.Tool, Args: cmp.Or(e.Args, &doc.Object{}), Tenant: e.Tenant, NoValidate: e.NoValidate})
+	verdicts, err := s.CheckRules(ctx, api.Caller{Name: e.Caller},
+		api.Request{Tool: e.Tool, Args: cmp.Or(e.Args, &doc.Object{}), Tenant: e.Tenant, NoValidate: e.NoValidate})
 	if err != nil { // a call that never reaches the rules proves nothing about them
 		r.Decision, r.Reason = "invalid", err.Error()
 		return r

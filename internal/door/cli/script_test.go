@@ -2,7 +2,10 @@ package cli_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,9 +39,10 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits":   cmdExits,
-			"json":    cmdJSON,
-			"replace": cmdReplace,
+			"exits":    cmdExits,
+			"json":     cmdJSON,
+			"replace":  cmdReplace,
+			"snapshot": cmdSnapshot,
 		},
 	})
 }
@@ -91,4 +95,23 @@ func cmdReplace(ts *testscript.TestScript, neg bool, args []string) {
 		ts.Fatalf("%s does not hold %q", args[0], args[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), bytes.ReplaceAll(text, []byte(args[1]), []byte(args[2])), 0o644))
+}
+
+// snapshot FILE writes the digest of each file of the project and of the home, but for the cache.
+func cmdSnapshot(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) != 1 {
+		ts.Fatalf("usage: snapshot FILE")
+	}
+	var digests []byte
+	for _, dir := range []string{ts.MkAbs(".errand"), ts.Getenv("ERRAND_HOME")} {
+		ts.Check(filepath.WalkDir(dir, func(path string, d fs.DirEntry, _ error) error {
+			if d != nil && d.Name() == "cache" {
+				return fs.SkipDir
+			} else if d != nil && !d.IsDir() {
+				digests = fmt.Appendf(digests, "%s %x\n", path, sha256.Sum256([]byte(ts.ReadFile(path))))
+			}
+			return nil
+		}))
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), digests, 0o600))
 }

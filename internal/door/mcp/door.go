@@ -8,6 +8,7 @@ package mcp
 
 import (
 	"context"
+	"crypto/rand"
 	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -24,6 +25,8 @@ type Options struct {
 	Files string
 	// Direct lists each enabled tool itself, in place of errand_discover and errand_exec.
 	Direct bool
+	// ApproveInClient lets the person at a client answer the approvals of its calls.
+	ApproveInClient bool
 	// Version is errand's, for clients to show.
 	Version string
 	// Observer may be nil.
@@ -37,6 +40,8 @@ type Door struct {
 	caller  api.Caller
 	tools   toolset.Set
 	listing listing
+	// formKey signs what a client must send back with a person's answer.
+	formKey string
 
 	life context.Context
 	end  context.CancelFunc
@@ -56,6 +61,7 @@ func New(s *service.Service, opts Options) (*Door, error) {
 		mode = toolset.Direct
 	}
 	d := &Door{service: s, opts: opts, caller: caller, tools: toolset.New(mode, nil, opts.Files)}
+	d.formKey = rand.Text()
 	d.life, d.end = context.WithCancel(context.Background())
 	return d, nil
 }

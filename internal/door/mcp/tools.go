@@ -33,7 +33,11 @@ func (s *Server) handle(ctx context.Context, req *sdk.CallToolRequest, h handler
 	if err != nil {
 		return toResult(s.session.Failure(ctx, api.Ended(err)))
 	}
-	reply := s.answer(ctx, req, h)
+	reply, question := s.answerWithPerson(ctx, req, h)
+	if question != nil {
+		leave()
+		return question
+	}
 	result := toResult(reply)
 	if !reply.Answer.Receipt.Pending() {
 		leave()

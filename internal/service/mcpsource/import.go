@@ -33,6 +33,8 @@ type Importer struct {
 	// Consent says how to sign in. With no Show there is nobody to do it, and a server that asks is refused.
 	Consent  auth.Consent
 	ClientID string
+	// DryRun stores no secret, and no leave to start a command.
+	DryRun bool
 }
 
 // source is a server on its way into the project.
@@ -82,7 +84,7 @@ func (m Importer) Import(ctx context.Context, given mcp.Given) (done *catalog.Im
 	} else {
 		tools, err = m.listSignedIn(ctx, s)
 	}
-	if err == nil && split.MCP.Starts() {
+	if err == nil && split.MCP.Starts() && !m.DryRun {
 		err = m.Credentials.AllowStart(ctx, s.integration, s.endpoint)
 	}
 	if err != nil {
@@ -251,6 +253,9 @@ func (m Importer) listWithKeys(ctx context.Context, s *source, secrets []redact.
 			s.name, auth.Origin(s.endpoint))
 		return nil, fault.Hinted(e, "give this project keys of its own with `errand auth workspace use <name>`, "+
 			"or remove that one with `errand auth disconnect %s`", s.name)
+	}
+	if m.DryRun {
+		return tools, nil
 	}
 	return tools, m.Credentials.Connect(ctx, owner, connection)
 }

@@ -32,6 +32,10 @@ func (m Importer) listSignedIn(ctx context.Context, s *source) (*doc.Object, err
 			return tools, err
 		}
 	}
+	if m.DryRun {
+		e := fault.New(fault.Auth, "it wants a person to sign in, and a dry run stores no token")
+		return nil, fault.Hinted(e, "import it without --dry-run, which enables no tool")
+	}
 	if m.Consent.Show == nil {
 		return nil, fault.Hinted(fault.New(fault.Auth, "it wants a person to sign in"), "run the command on a terminal")
 	}
