@@ -77,7 +77,7 @@ func (s Shape) Open() (any, error) {
 	switch types := s.schema.Types(); {
 	case s.schema.Binary():
 		return doc.Of("filename", "", "content_type", "", "bytes", ""), nil
-	case members.Len() > 0 && (types == schema.Any || !types.Has(schema.Array)):
+	case s.least && types.Has(schema.Object), members.Len() > 0 && (types == schema.Any || !types.Has(schema.Array)):
 		return members, nil
 	case members.Len() > 0:
 		return []any{members, Shape{s.schema.Item(0), s.least}}, nil
