@@ -185,11 +185,21 @@ func reportOf(p *project.Project, done *catalog.Imported) importReport {
 	if len(r.Added) > 0 {
 		r.Next = "errand add " + strings.Join(r.Added, " ")
 	}
+	if len(r.Unguarded) > 0 { // adding them all would start those again, with their rules as they are
+		r.Next = "errand policy validate"
+	}
 	var err error
 	if r.Endpoint, err = i.Endpoint(done.Mode); err != nil {
 		r.Warnings = append(r.Warnings, describe.WithHint(err))
 	}
 	return r
+}
+
+func (r importReport) nextInWords() string {
+	if len(r.Unguarded) > 0 {
+		return r.Next
+	}
+	return r.Next + " (--read-only leaves out the writes)"
 }
 
 func (r importReport) unguarded() (said []string) {
@@ -231,7 +241,7 @@ func (a *app) printImport(r importReport, done *catalog.Imported) error {
 		t.Row("Credential:", `none declared; if it needs one, set "auth" in `+project.ManifestFile)
 	}
 	t.Row("Browse:", "errand list methods "+r.Name)
-	t.Row("Next:", r.Next+" (--read-only leaves out the writes)")
+	t.Row("Next:", r.nextInWords())
 	if err := t.Flush(); err != nil {
 		return err
 	}

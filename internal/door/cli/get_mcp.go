@@ -171,7 +171,7 @@ func (a *app) printServerImport(ctx context.Context, done *catalog.Imported) err
 		t.Row("Endpoint:", r.Endpoint)
 	}
 	t.Row("Browse:", "errand list methods "+r.Name)
-	t.Row("Next:", r.Next+" (--read-only leaves out the writes)")
+	t.Row("Next:", r.nextInWords())
 	if err := t.Flush(); err != nil {
 		return err
 	}
