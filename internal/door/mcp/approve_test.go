@@ -143,5 +143,13 @@ func TestEachStepOfARunIsPutToThePerson(t *testing.T) {
 		rig.Says(t, <-p.shown, "tea")
 		rig.Says(t, <-p.shown, "gin")
 		r.Saw(2, 2)
+
+		p.answers <- ticked(true)
+		p.answers <- ticked(true)
+		p.succeeds("errand_script",
+			`{"code":"for (const item of ['ale', 'rum']) await call('shop.orders.create', {body: {item}})"}`)
+		rig.Says(t, <-p.shown, "ale")
+		rig.Says(t, <-p.shown, "rum")
+		r.Saw(4, 4)
 	}
 }
