@@ -13,7 +13,11 @@ export const hasHidden = (text) => hidden.test(text);
 const nameOf = (character) => `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
 
 /** Writes hidden characters as their code points, where there can be no elements. @param {string} text */
-export const plain = (text) => text.split(hidden).map((part, i) => (i % 2 ? `‹${nameOf(part)}›` : part)).join("");
+export const plain = (text) =>
+  text
+    .split(hidden)
+    .map((part, i) => (i % 2 ? `‹${nameOf(part)}›` : part))
+    .join("");
 
 /** @param {Element} parent @param {Child} child */
 function append(parent, child) {
@@ -84,10 +88,12 @@ export function live(draw) {
     if (node.classList.toggle("held", moves && node.querySelector("tbody:hover") !== null)) return;
     const focused = document.activeElement && node.contains(document.activeElement) && keyOf(document.activeElement);
     const unfolded = keysOf(node, "details[open] > summary");
-    for (const summary of fresh.querySelectorAll("summary")) summary.parentElement?.toggleAttribute("open", unfolded.includes(keyOf(summary)));
+    for (const summary of fresh.querySelectorAll("summary"))
+      summary.parentElement?.toggleAttribute("open", unfolded.includes(keyOf(summary)));
     [drawn, drawnAt] = [next, location.hash];
     node.replaceChildren(...fresh.childNodes);
-    const again = focused && [...node.querySelectorAll("[data-key], [href]")].find((element) => keyOf(element) === focused);
+    const again =
+      focused && [...node.querySelectorAll("[data-key], [href]")].find((element) => keyOf(element) === focused);
     if (again instanceof HTMLElement) again.focus({ preventScroll: true });
   }
   return { node, show };
