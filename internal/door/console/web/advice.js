@@ -6,7 +6,10 @@ import { recordLink } from "./record.js";
 const pageLink = (label, section, query = {}) =>
   h("a", { href: linkWith(section, new URLSearchParams(), query) }, label);
 
-/** An error's own hint is for its caller. This is for the person who looks on. @param {Call} call @returns {[string, HTMLElement | ""]} */
+/**
+ * An error's own hint is for its caller. This is for the person who looks on.
+ * @param {Call} call @returns {[string, HTMLElement | ""]}
+ */
 function adviceFor({ category, tool, tenant, policy_id: rule, approval_id: approval, parent_id: earlier, status }) {
   const theTool = pageLink("See the tool", "tools", { q: tool });
   const theProvider = pageLink("See how the provider is doing", "integrations");

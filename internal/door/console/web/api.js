@@ -17,7 +17,8 @@ export class ApiError extends Error {
 }
 
 /** @param {unknown} error @returns {Problem} */
-export const problemOf = (error) => (error instanceof ApiError ? error.problem : { error: String(error), category: "internal" });
+export const problemOf = (error) =>
+  error instanceof ApiError ? error.problem : { error: String(error), category: "internal" };
 
 /** @param {string} path @param {object} [body] makes it a POST @returns {Promise<any>} */
 export async function api(path, body) {
@@ -27,7 +28,10 @@ export async function api(path, body) {
   let response, answer;
   try {
     response = await fetch(`api/${path}`, {
-      method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), signal: body ? null : AbortSignal.timeout(30_000), // a call may take long
+      method: body ? "POST" : "GET",
+      headers,
+      body: body && JSON.stringify(body),
+      signal: body ? null : AbortSignal.timeout(30_000), // a call may take long
     });
     answer = await response.json();
   } catch {
@@ -47,8 +51,13 @@ export const refreshNow = () => dispatchEvent(new Event("errand-refresh"));
 /** @param {string} section @param {string} id */
 export const linkTo = (section, id) => `#/${section}/${encodeURIComponent(id)}`;
 
-/** The address of a page with some of its query changed. @param {string} section @param {URLSearchParams} query @param {Record<string, string>} changes */
+/**
+ * The address of a page with some of its query changed.
+ * @param {string} section @param {URLSearchParams} query @param {Record<string, string>} changes
+ */
 export function linkWith(section, query, changes) {
-  const next = new URLSearchParams(Object.entries({ ...Object.fromEntries(query), ...changes }).filter(([, value]) => value));
+  const next = new URLSearchParams(
+    Object.entries({ ...Object.fromEntries(query), ...changes }).filter(([, value]) => value),
+  );
   return `#/${section}${next.size ? `?${next}` : ""}`;
 }

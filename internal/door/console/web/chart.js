@@ -17,16 +17,21 @@ function roundUp(n) {
 }
 
 /** @param {string} time */
-const label = (time) => new Date(time).toLocaleString(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const label = (time) =>
+  new Date(time).toLocaleString(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
-/** One unit across is a period, and 100 down is the axis. @param {Chart} spec @param {Period[]} periods @param {number} top */
+/**
+ * One unit across is a period, and 100 down is the axis.
+ * @param {Chart} spec @param {Period[]} periods @param {number} top
+ */
 function shapes({ form, series }, periods, top) {
   const floor = periods.map(() => 100);
   return series.map(({ tone, value }) => {
     const heights = periods.map(value).map((v) => (v === null ? null : (100 * v) / top));
     const d = heights.map((height, i) => {
       if (height === null) return "";
-      if (form === "lines") return (heights[i - 1] ?? null) === null ? `M${i + 0.5} ${100 - height}h0` : `L${i + 0.5} ${100 - height}`;
+      if (form === "lines")
+        return (heights[i - 1] ?? null) === null ? `M${i + 0.5} ${100 - height}h0` : `L${i + 0.5} ${100 - height}`;
       floor[i] -= height;
       return `M${i + 0.14} ${floor[i]}h0.72v${height}h-0.72z`;
     });
@@ -41,8 +46,22 @@ function shapes({ form, series }, periods, top) {
 export function chart(spec, { total, periods }, key, cursors) {
   const top = spec.top ?? roundUp(Math.max(...periods.flatMap((p) => spec.series.map((s) => s.value(p) ?? 0))));
   const cursor = svg("rect", { class: "cursor", y: 0, width: 1, height: 100 });
-  const plot = h("div", { class: "plot", tabindex: "0", role: "group", "data-key": key, "aria-label": `${spec.title} over time; the arrow keys read each period` },
-    svg("svg", { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none", "aria-hidden": "true" }, cursor, ...shapes(spec, periods, top)));
+  const plot = h(
+    "div",
+    {
+      class: "plot",
+      tabindex: "0",
+      role: "group",
+      "data-key": key,
+      "aria-label": `${spec.title} over time; the arrow keys read each period`,
+    },
+    svg(
+      "svg",
+      { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none", "aria-hidden": "true" },
+      cursor,
+      ...shapes(spec, periods, top),
+    ),
+  );
   const caption = h("figcaption");
 
   /** @param {number} [i] none is the whole range */
@@ -50,7 +69,12 @@ export function chart(spec, { total, periods }, key, cursors) {
     if (i === undefined) cursors.delete(key);
     else cursors.set(key, (i = Math.min(Math.max(i, 0), periods.length - 1)));
     const [figure, line] = spec.read(i === undefined ? total : periods[i]);
-    fill(caption, h("span", { class: "muted" }, spec.title, i !== undefined && ` · ${label(periods[i].start)}`), h("strong", {}, figure), h("span", { class: "muted" }, line));
+    fill(
+      caption,
+      h("span", { class: "muted" }, spec.title, i !== undefined && ` · ${label(periods[i].start)}`),
+      h("strong", {}, figure),
+      h("span", { class: "muted" }, line),
+    );
     cursor.setAttribute("x", String(i ?? 0));
     cursor.setAttribute("visibility", i === undefined ? "hidden" : "visible");
   }
@@ -67,6 +91,12 @@ export function chart(spec, { total, periods }, key, cursors) {
     else if (event.key === "Escape") point();
   });
   point(cursors.get(key));
-  return h("figure", { class: "chart" }, caption, h("span", { class: "axis" }, spec.scale(top)), plot,
-    h("div", { class: "axis" }, h("span", {}, label(periods[0].start)), h("span", {}, "now")));
+  return h(
+    "figure",
+    { class: "chart" },
+    caption,
+    h("span", { class: "axis" }, spec.scale(top)),
+    plot,
+    h("div", { class: "axis" }, h("span", {}, label(periods[0].start)), h("span", {}, "now")),
+  );
 }

@@ -12,8 +12,10 @@ export function duration(ms) {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 60_000) return `${Number((ms / 1000).toPrecision(3))} s`;
   const seconds = Math.round(ms / 1000);
-  const [large, small, units] = seconds < 3600 ? [Math.floor(seconds / 60), seconds % 60, ["min", "s"]]
-    : [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, ["h", "min"]];
+  const [large, small, units] =
+    seconds < 3600
+      ? [Math.floor(seconds / 60), seconds % 60, ["min", "s"]]
+      : [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, ["h", "min"]];
   return `${large} ${units[0]}${small ? ` ${small} ${units[1]}` : ""}`;
 }
 

@@ -34,7 +34,10 @@ function standing({ state, needs, awaited, outputs, steps, error, cancelled_by: 
   return `${capital(error ?? "the run has stopped")}. Resuming repeats no step that has taken effect.`;
 }
 
-/** What a person can do about a run. Its buttons keep their places whatever becomes of it. @param {RunDetail} first @param {Actor} actor */
+/**
+ * What a person can do about a run. Its buttons keep their places whatever becomes of it.
+ * @param {RunDetail} first @param {Actor} actor
+ */
 export function runPanel(first, actor) {
   let run = first;
   let askedFor = "";

@@ -20,7 +20,10 @@ function settled(write) {
   return [by, write.pending && !write.run_id && " The next same call gets its result, and is not sent."];
 }
 
-/** What follows from each answer. @param {Write} write @param {boolean} succeeded @param {HTMLElement} data @param {string[]} needed */
+/**
+ * What follows from each answer.
+ * @param {Write} write @param {boolean} succeeded @param {HTMLElement} data @param {string[]} needed
+ */
 function consequence(write, succeeded, data, needed) {
   if (!succeeded) {
     return (
@@ -46,7 +49,8 @@ function consequence(write, succeeded, data, needed) {
 }
 
 /**
- * Finds out what became of an unknown write. Settling takes two steps, since a wrong "it had no effect" lets the write happen twice.
+ * Finds out what became of an unknown write. Settling takes two steps, since a wrong "it had no effect" lets the write
+ * happen twice.
  * Once it is settled its controls stay where they are, and its run, if it has one, can be resumed below them.
  * @param {CallDetail & {write: Write}} detail @param {Actor} actor
  */

@@ -4,7 +4,9 @@ import { capital, duration } from "./format.js";
 // A longer silence between two requests, as when a call is run again, is named and not drawn.
 export const longestGapMS = 5000;
 
-/** @param {Attempt} request @param {boolean} inFlight @returns {[string, string]} why it ended as it did, and its tone */
+/**
+ * @param {Attempt} request @param {boolean} inFlight @returns {[string, string]} why it ended as it did, and its tone
+ */
 function ending(request, inFlight) {
   if (!request.finished)
     return inFlight ? ["Waiting for the answer", "info"] : ["No answer was recorded: the process ended", "warn"];

@@ -132,7 +132,8 @@ export function integrationsPage({ query }) {
       !page.partial &&
       empty(
         "No integrations yet",
-        "Import an API by name, or from its OpenAPI description. Its success rate, retries and latency are charted here.",
+        "Import an API by name, or from its OpenAPI description. " +
+          "Its success rate, retries and latency are charted here.",
         "errand get github",
       ),
   ]);

@@ -216,7 +216,8 @@ export function needsPage({ status }) {
   const [counts, list, more] = [live(tally), h("div", { class: "stack inbox" }), h("p", { class: "muted" })];
   const none = empty(
     "Nothing needs you",
-    "A request comes here when a rule asks for approval, a write when it got no clear answer, a run when it has stopped half-way, and a connection when it breaks.",
+    "A request comes here when a rule asks for approval, a write when it got no clear answer, " +
+      "a run when it has stopped half-way, and a connection when it breaks.",
   );
   let listed = "";
   let readAt = 0;

@@ -101,7 +101,10 @@ function ending(step, { awaited }) {
   return [capital(step.error ?? "its process ended"), step.state === "failed" ? "bad" : "warn"];
 }
 
-/** Lays the steps on one scale. A long stand-still is named and not drawn, so that the rest can be seen. @param {RunDetail} run */
+/**
+ * Lays the steps on one scale. A long stand-still is named and not drawn, so that the rest can be seen.
+ * @param {RunDetail} run
+ */
 function rowsOf(run) {
   const { steps } = run;
   /** @type {TimelineRow[]} */

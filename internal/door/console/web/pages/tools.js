@@ -74,7 +74,8 @@ function listing(page, query) {
       "errand list methods\nerrand add <id or glob>",
     );
   }
-  const summary = `${query.has("q") || query.has("effect") ? `${number(page.total)} found · ` : ""}${number(page.enabled)} enabled of ${number(page.imported)} imported · ${page.mode} mode`;
+  const found = query.has("q") || query.has("effect") ? `${number(page.total)} found · ` : "";
+  const summary = `${found}${number(page.enabled)} enabled of ${number(page.imported)} imported · ${page.mode} mode`;
   return [
     page.tools.length > 0
       ? toolTable(page.tools)
