@@ -120,6 +120,10 @@ func TestFleetRepeatsNoWrite(t *testing.T) {
 						told[n].callID, told[n].outcome = e.CallID, e.Outcome
 						break
 					}
+					if text := err.Error(); strings.Contains(text, "SQLSTATE 40") || strings.Contains(text, "ER001") ||
+						strings.Contains(text, "is to be run again") {
+						t.Errorf("a caller saw %v", err)
+					}
 					time.Sleep(50 * time.Millisecond)
 				}
 				done.Add(1)
@@ -130,6 +134,13 @@ func TestFleetRepeatsNoWrite(t *testing.T) {
 	for round := range 9 {
 		for done.Load() < int64(round+1)*writes/10 && ctx.Err() == nil {
 			time.Sleep(time.Millisecond)
+		}
+		if round == 4 || round == 8 { // for longer than a lease, and than a transaction may stand idle
+			paused := f.replicas[round%3].Load()
+			check(t, paused.Signal(syscall.SIGSTOP))
+			time.Sleep(3500 * time.Millisecond)
+			check(t, paused.Signal(syscall.SIGCONT))
+			continue
 		}
 		if round != 2 && round != 6 {
 			f.replicas[round%3].Load().Stop(os.Kill)
@@ -161,11 +172,15 @@ func TestFleetRepeatsNoWrite(t *testing.T) {
 		if delete(effects, body); call.outcome == errand.Unknown {
 			unknown++
 		}
+		// A replica that was only paused reports its success late.
+		if call.outcome == errand.Unknown && n%2 == 1 && times == 1 && recorded[call.callID] == string(errand.Succeeded) {
+			continue
+		}
 		if times > 1 || recorded[call.callID] != string(call.outcome) || call.outcome != errand.Unknown && times != 1 || call.outcome == errand.Unknown && n%2 == 0 {
 			t.Errorf("write %d was applied %d times; its caller was told %+v, and the journal says %q", n, times, call, recorded[call.callID])
 		}
 	}
-	t.Logf("%d writes, 7 replicas killed, 2 crashes of PostgreSQL: %d unknown, %d replayed, %d run again, %d requests", writes, unknown, replays.Load(), reruns.Load(), applied())
+	t.Logf("%d writes, 5 replicas killed, 2 paused, 2 crashes of PostgreSQL: %d unknown, %d replayed, %d run again, %d requests", writes, unknown, replays.Load(), reruns.Load(), applied())
 	if len(effects) > 0 || unknown+int(replays.Load()) == 0 {
 		t.Errorf("no fault hit a call, or these were applied unasked: %v", effects)
 	}

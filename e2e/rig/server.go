@@ -21,7 +21,7 @@ type Team struct {
 // BuildServer compiles errand-server, and returns what makes a Team of a project.
 func (r *Rig) BuildServer(ctx context.Context) (func(*Project) Team, error) {
 	binary := filepath.Join(r.Dir, "errand-server")
-	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/errand-server")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", binary, "./cmd/errand-server")
 	build.Dir, build.Env = r.root, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building errand-server: %w\n%s", err, out)
