@@ -31,6 +31,8 @@ func runPeer(name string, args []string) error {
 		return get(client.StandardClient(), args[0])
 	case name == "proxy" && len(args) == 1:
 		return bareProxy(args[0])
+	case name == "library" && len(args) == 3:
+		return libraryWriter(args[0], args[1], args[2])
 	case name == "peak" && len(args) > 0:
 		return printPeak(args)
 	case name == "bare" && len(args) == 2:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,14 +79,16 @@ func (t *target) passOn() error {
 
 // load is what some clients got done, each making one call after another.
 type load struct {
-	took  time.Duration
-	calls []time.Duration
+	clients int // serverClients, if it is 0
+	took    time.Duration
+	calls   []time.Duration
 }
 
 func (l *load) add(ctx context.Context, length time.Duration, call func() error) error {
 	var clients sync.WaitGroup
-	times, failures, start := make([][]time.Duration, serverClients), make([]error, serverClients), time.Now()
-	for i := range serverClients {
+	n := cmp.Or(l.clients, serverClients)
+	times, failures, start := make([][]time.Duration, n), make([]error, n), time.Now()
+	for i := range n {
 		clients.Go(func() {
 			for failures[i] == nil && ctx.Err() == nil && time.Since(start) < length {
 				began := time.Now()
