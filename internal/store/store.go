@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -135,10 +136,13 @@ func (db *DB) run(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) er
 	if err == nil && m >= writing {
 		db.stalled.Store(false)
 	}
-	for i := 0; err == nil && i < len(last.committed); i++ {
-		last.committed[i]()
+	if err != nil {
+		return db.explain(err)
 	}
-	return db.explain(err)
+	for _, then := range slices.Concat(last.committed, last.chores) {
+		then()
+	}
+	return nil
 }
 
 func (db *DB) gaveUp(ctx context.Context) error {

@@ -10,8 +10,8 @@ import "time"
 type Tx struct {
 	session
 	db *DB
-	// committed runs once the transaction is.
-	committed []func()
+	// These run once it is committed. The chores are last, since a new lease must not wait to be renewed.
+	committed, chores []func()
 }
 
 // session is one database's side of a transaction.

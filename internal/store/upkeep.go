@@ -35,7 +35,7 @@ func (tx *Tx) Tidy(chore string, fn func(*Tx) error) error {
 	if !db.Shared() && db.upkeep.background() == nil {
 		return fn(tx)
 	}
-	tx.afterCommit(func() {
+	tx.chores = append(tx.chores, func() {
 		if db.upkeep.due(chore) {
 			db.Chore(context.Background(), chore, func(ctx context.Context) { _ = db.Write(ctx, Key("chore", chore), fn) })
 		}
