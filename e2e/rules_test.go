@@ -50,7 +50,8 @@ func TestTheDocumentedRulesHoldAStripeRefundWithNoAmount(t *testing.T) {
 		check(t, os.WriteFile(file, fmt.Appendf(nil, `{"policies":[%s]}`, rule), 0o600))
 		holds(string(rule))
 	}
-	commands := strings.NewReplacer("\\\n", "", "'", "").Replace(string(page("approvals.md")) + string(page("commands.md")))
+	commands := string(page("approvals.md")) + string(page("commands.md"))
+	commands = strings.NewReplacer("\\\n", "", "'", "").Replace(commands)
 	for _, line := range regexp.MustCompile(`(?m)^errand policy add .*amount.*`).FindAllString(commands, -1) {
 		u.run(strings.Fields(line)[1:]...)
 		holds(line)
@@ -58,7 +59,8 @@ func TestTheDocumentedRulesHoldAStripeRefundWithNoAmount(t *testing.T) {
 	if rules != 5 {
 		t.Errorf("%d rules were found in the docs", rules)
 	}
-	added := u.run("policy", "add", "--id", "open", "--target", tool, "--field", "amount", "--operator", ">", "--value", "5")
+	added := u.run("policy", "add", "--id", "open", "--target", tool,
+		"--field", "amount", "--operator", ">", "--value", "5")
 	if !strings.Contains(string(added.Stdout), "note: open: amount is optional in "+tool) {
 		t.Errorf("got %v", added)
 	}

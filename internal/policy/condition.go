@@ -54,7 +54,8 @@ func readCondition(parent reader, v any, path string) *condition {
 	case !takesValue(c.base):
 		r.failf("%s: %s takes no if_missing", path, c.operator)
 	case c.negated && !*c.ifMissing:
-		r.failf("%s: %s holds for a missing field, and if_missing cannot undo that; test for exists too", path, c.operator)
+		r.failf("%s: %s holds for a missing field, and if_missing cannot undo that; test for exists too",
+			path, c.operator)
 	}
 	switch hasOther := r.Get("value_field") != nil; {
 	case !takesValue(c.base):

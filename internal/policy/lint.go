@@ -89,7 +89,8 @@ func (l *linter) check(r *Rule) (said, notes []string) {
 		said = append(said, fmt.Sprintf("it can never fire: %q blocks every call of its tools", by.ID))
 	}
 	for _, c := range r.when.leaves() {
-		if i := slices.IndexFunc(flatten(c.value), func(v any) bool { return v == tenantField || v == callerField }); i >= 0 {
+		i := slices.IndexFunc(flatten(c.value), func(v any) bool { return v == tenantField || v == callerField })
+		if i >= 0 {
 			said = append(said, fmt.Sprintf("its value %q is plain text; to compare with that, make it the value_field",
 				flatten(c.value)[i]))
 		}

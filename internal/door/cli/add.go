@@ -61,7 +61,8 @@ func (a *app) warnOfLost(lost []project.RuleField) {
 	var said []string
 	for _, f := range lost {
 		if rules, err := a.local.Rules().Load(); err == nil && rules.Reads(f) {
-			said = append(said, fmt.Sprintf("the rule %q still reads %s, which %s no longer has", f.PolicyID, f.Field, f.Tool))
+			said = append(said, fmt.Sprintf("the rule %q still reads %s, which %s no longer has",
+				f.PolicyID, f.Field, f.Tool))
 		}
 	}
 	a.screen().Warn(said)
