@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fakeapi"
 	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/project"
@@ -127,10 +128,8 @@ func TestEventsOfCalls(t *testing.T) {
 		l := listen(t, r, eventVariables)
 		func() {
 			defer func() { rig.Equal(t, errKilled.Error(), recover()) }()
-			dying := &listener{t: t, next: dyingTransport{}}
-			rt := r.Through(dying)
-			defer rt.Close()
-			_, _ = rt.Exec(t.Context(), worded("tea", 2))
+			s := r.Service(r.Project, dyingTransport{}) // which sends no events, as a dead process does not
+			s.Exec(t.Context(), api.Caller{}, api.Request{Tool: "shop.orders.create", Args: doc.Of("item", "tea")})
 		}()
 		time.Sleep(15 * time.Second)
 		l.heard("call.unknown unknown")
