@@ -37,6 +37,8 @@ paths:
         items: {type: array, items: {$ref: "#/components/schemas/Item"}},
         numbers: {type: array, items: {type: integer}}}}}}}
       responses: {"200": {description: Done}}
+  /document:
+    get: {operationId: document, responses: {"200": {description: Done}}}
   /table:
     get: {operationId: table, responses: {"200": {description: Done}}}
   /exports:
@@ -76,6 +78,7 @@ func largeCalls() []largeCall {
 		sending("numbers of 7 digits", "numbers", listOf(largeArguments, func(i int) string { return fmt.Sprint(1e6 + i) })),
 		{"a read's reply of 60 MB", "warehouse.list", `{}`, largeReply, 4},
 		{"a read's reply of 60 MB, as CSV", "warehouse.table", `{}`, largeReply, 4},
+		{"a read's reply of 60 MB, in one field", "warehouse.document", `{}`, largeReply, 4},
 		{"a write's reply of 60 MB", "warehouse.export", `{}`, largeReply, 4},
 	}
 }
@@ -95,6 +98,8 @@ func newWarehouse() *httptest.Server {
 		switch r.URL.Path {
 		case "/exports":
 			_, _ = io.WriteString(w, export)
+		case "/document":
+			fmt.Fprintf(w, `{"by":%q,"content":"%s"}`, proof, strings.Repeat("dGV4dCA9", largeReply/8))
 		case "/table":
 			w.Header().Set("Content-Type", "text/csv")
 			_, _ = io.WriteString(w, table)

@@ -135,7 +135,7 @@ func (s *signs) readFields(fields []member, within string, depth int) {
 			s.readField(member{m.name, find(membersOf(m.value), "value")}, "totalhits", within, fields)
 		case isObject(m.value) && isEnvelope(name) && depth < maxNesting:
 			s.readFields(membersOf(m.value), name, depth+1)
-		case isArray(m.value), s.readField(m, name, within, fields), isBlank(m.value):
+		case isArray(m.value), len(m.value) > maxSign, s.readField(m, name, within, fields), isBlank(m.value):
 		case !among("kind object type etag id ok success status apiversion resourceversion selflink self href url "+
 			"requestid jsonapi resourcetype", name):
 			s.unexplained = m.name
@@ -158,6 +158,9 @@ func cutShort(name string) bool {
 	}
 	return name == "exceededtransferlimit"
 }
+
+// A longer value is content, and no cursor or count, so it is not copied to be read as one.
+const maxSign = 1 << 20
 
 // isTotal reports whether a plain name is surely that of the list's length, as totalNumberOfRecords is.
 func isTotal(name string) bool {

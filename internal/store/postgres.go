@@ -15,12 +15,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 )
 
-const (
-	// A process that is paused inside a transaction keeps the others out for no longer than this.
-	idleLimit = 3 * time.Second
-
-	unreachable = "cannot be reached"
-)
+const unreachable = "cannot be reached"
 
 type postgresEngine struct {
 	config *pgxpool.Config
@@ -30,6 +25,7 @@ type postgresEngine struct {
 	format    string
 
 	gates    keyGates
+	shares   shares
 	listener listener
 	queries  sync.Map // as written → as PostgreSQL takes it
 	leases   leases
@@ -48,16 +44,19 @@ func newPostgres(url string) *postgresEngine {
 		return e
 	}
 	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = 16
+		config.MaxConns = 20
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
-	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(idleLimit.Milliseconds())
 	config.ConnConfig.RuntimeParams["application_name"] = "errand"
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false } // a transaction finds a dead connection
 	e.config, e.leases.config, e.listening = config, config.ConnConfig, config.ConnConfig
 	if direct := listenURL(); direct != "" {
+		// A pooler in transaction mode passes connections round, so a statement cannot be prepared on one for later.
+		if !strings.Contains(url, "default_query_exec_mode") {
+			config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+		}
 		e.listening, err = pgx.ParseConfig(direct)
 		if err != nil || !strings.HasPrefix(direct, "postgres") {
 			e.bad = fault.Hinted(fault.New(fault.Config, "ERRAND_DATABASE_LISTEN_URL cannot be read"),
@@ -128,6 +127,8 @@ func (*postgresEngine) diagnose(err error) (cause, hint string) {
 	switch code := sqlState(err); {
 	case code == "53100":
 		return "is full", "free some disk space, then run `errand audit prune`"
+	case code == "42P05", code == "26000": // a prepared statement is there already, or is not
+		return "seems to be behind a pooler in transaction mode", "give its direct address in ERRAND_DATABASE_LISTEN_URL"
 	case code == "25006":
 		return "is read-only", "point ERRAND_DATABASE_URL at the primary"
 	case strings.HasPrefix(code, "28"), code == "3D000", code == "3F000", code == "42501":

@@ -18,8 +18,11 @@ const (
 	// Every writer takes the store's lock: shared if it has keys, and else alone. Locks are
 	// taken by schema, so that one database can hold several stores.
 	storeLock = "(1701999201, hashtext(current_schema()))"
+	// A process that is paused inside a transaction keeps the others out for no longer than this.
+	// It is set each time, since PgBouncer refuses it at the start of a connection.
+	clock = "SELECT clock_timestamp(), set_config('idle_in_transaction_session_timeout', '3s', TRUE)"
 	// The format gets a writer past the triggers that stop an older errand. All settings end with the transaction.
-	opening = "SELECT clock_timestamp(), set_config('errand.format', $1, TRUE)"
+	opening = clock + ", set_config('errand.format', $1, TRUE)"
 
 	lockAlone = opening + " FROM pg_advisory_xact_lock" + storeLock
 	lockKeys  = opening + ", count(pg_advisory_xact_lock(k # hashtext(current_schema())))" +
@@ -116,6 +119,11 @@ func (e *postgresEngine) try(ctx context.Context, p plan, fn func(*Tx) error) (*
 	if err != nil {
 		return &postgresSession{}, err
 	}
+	leave, err := e.shares.enter(ctx, int(e.config.MaxConns))
+	if err != nil {
+		return &postgresSession{}, ctx.Err()
+	}
+	defer leave()
 	gates := p.keys
 	if p.exclusive() {
 		gates = Key("store")
@@ -166,7 +174,7 @@ func (s *postgresSession) begin() error {
 	default: // each statement must see what the last holder of a key has committed
 		s.queue = append(s.queue, statement{query: "BEGIN ISOLATION LEVEL READ COMMITTED"})
 	}
-	last := statement{query: "SELECT clock_timestamp()", read: s.readClock}
+	last := statement{query: clock, read: s.readClock}
 	switch format := s.engine.format; {
 	case s.plan.exclusive():
 		s.queue = append(s.queue, statement{lockAlone, []any{format}, s.readClock})

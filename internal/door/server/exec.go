@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/door/server/access"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/store"
 )
 
 var errLeft = errors.New("the client or this replica is leaving")
@@ -78,7 +79,7 @@ func (s *Server) serveCall(run func(context.Context, *served) error) http.Handle
 			defer leave()
 		}
 		ctx := s.watch.parents.Extract(context.WithoutCancel(r.Context()), propagation.HeaderCarrier(r.Header))
-		c.caller.Present = r.Context()
+		ctx, c.caller.Present = store.For(ctx, p.Name, c.request.Tenant), r.Context()
 		ctx, c.cancel = context.WithCancelCause(ctx)
 		defer c.cancel(nil)
 		defer context.AfterFunc(r.Context(), func() { c.update(func() { c.gone = true }) })()

@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/door/server/access"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/store"
 )
 
 // A client that sends or reads nothing for this long is cut off.
@@ -62,7 +63,7 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 				fail(w, refusal(forbidden(p)))
 				return
 			}
-			r = r.WithContext(access.With(r.Context(), p))
+			r = r.WithContext(access.With(store.For(r.Context(), p.Name, p.Tenant), p))
 		}
 		if rt.lane != nil {
 			leave, err := rt.lane.take(p.Name, p.Tenant)
