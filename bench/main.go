@@ -38,6 +38,7 @@ func rows() []row {
 		{"look-alike", lookAlikeQuality},
 		{"batch", batchThroughput},
 		{"batch-memory", batchMemory},
+		{"script", scriptCost},
 		{"limit", sharedLimit},
 		{"dead", deadProvider},
 		{"credential", credentialCost},

@@ -39,6 +39,10 @@ func mutants() []mutant {
 			"case len(found) == 0:", "case len(found) >= 0:",
 		},
 		{
+			"A rewritten script repeats a write", "internal/runs/scriptstep.go",
+			"if claim.Guarded {", "if claim.Guarded && false {",
+		},
+		{
 			"A changed credential ends a model's minute", decide,
 			"switch {\n\t\tcase claim.Guessed:", "switch {\ncase claim.Guessed && r.Account == claim.Account:",
 		},

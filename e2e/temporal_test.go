@@ -143,6 +143,8 @@ func TestTemporal(t *testing.T) {
 		f.sent(t, "keyless", 2, 1, 1)
 	})
 
+	t.Run("a script waits for an approval across a restart", f.scriptWaitsForApproval)
+
 	t.Run("a caller cannot tell", func(t *testing.T) {
 		with, without := f.worker(t), f.start(t, "")
 		particular := regexp.MustCompile(`(run|call|apr)_\w+|-with(out)?|"\w+_ms": ?\d+`)

@@ -15,8 +15,9 @@ const (
 
 // An intent is one caller's wish for one payment, and what has come of it.
 type intent struct {
-	key                string
-	workflow, reworded bool
+	key      string
+	run      runKind
+	reworded bool
 	// since is when it was first asked for.
 	since time.Time
 	// order and payment are its effects, or 0.
@@ -55,13 +56,13 @@ func (c caller) kind() kinds {
 }
 
 func (c caller) couldBe(other caller) bool {
-	return c.workflow == other.workflow && c.reworded == other.reworded && c.key == other.key && c.kind() == other.kind()
+	return c.run == other.run && c.reworded == other.reworded && c.key == other.key && c.kind() == other.kind()
 }
 
 // openTo reports whether this caller may be one that is still waiting for it.
 func (in intent) openTo(c caller) bool { return !in.closed || in.waiting&c.kind() != 0 }
 
-func (in intent) isFor(c caller) bool { return in.workflow == c.workflow && in.reworded == c.reworded }
+func (in intent) isFor(c caller) bool { return in.run == c.run && in.reworded == c.reworded }
 
 func (in intent) begun() bool { return in.doubt || in.order != 0 || in.payment != 0 }
 
@@ -137,7 +138,7 @@ func (o *oracle) usualHolder(c caller, line int) int {
 	if c.key != "" {
 		return o.holder(c.key, c.reworded)
 	}
-	return o.holder(c.workflow, c.reworded, c.lines, line)
+	return o.holder(c.run, c.reworded, c.lines, line)
 }
 
 // choices lists the intents that a call may be for, the likeliest first.
@@ -173,7 +174,7 @@ func (o *oracle) choices(r reading, s sighting) (all []choice) {
 			continue
 		}
 		all = append(all, o.take(r, s, n))
-		if s.asks && in.workflow && in.doubt { // whoever shares a run can ask for its unknown step anew
+		if s.asks && in.run != "" && in.doubt { // whoever shares a run can ask for its unknown step anew
 			anew := o.take(r, s, n)
 			anew.intents[n].payment = 0
 			all = append(all, anew)
@@ -201,7 +202,7 @@ func (o *oracle) mayWantAnother(s sighting, last intent) bool {
 // resumable lets a Resume be for any run, or by a call's id for anything. It makes nobody that intent's caller.
 func resumable(r reading, id string) (all []choice) {
 	for n := r.count; n > 0; n-- {
-		if r.intents[n].workflow || strings.HasPrefix(id, "call_") {
+		if r.intents[n].run != "" || strings.HasPrefix(id, "call_") {
 			all = append(all, choice{r, n})
 		}
 	}
@@ -220,7 +221,7 @@ func (r *reading) pass(c caller) {
 // couldShare is false for a single write that was only turned away, which ties it to nobody else's intent.
 func (s sighting) couldShare() bool {
 	turnedAway := len(s.requests) == 0 && s.outcome != succeeded && s.outcome != ""
-	return !turnedAway || s.caller.model || s.caller.workflow || s.caller.lines > 0
+	return !turnedAway || s.caller.model || s.caller.run != "" || s.caller.lines > 0
 }
 
 // mayShare reports whether a caller could be the one who had this intent, or could be repeating it.
@@ -238,7 +239,7 @@ func (o *oracle) recent(in intent) bool {
 
 func (o *oracle) begin(r reading, s sighting) choice {
 	r.count++
-	r.intents[r.count] = intent{workflow: s.caller.workflow, reworded: s.caller.reworded, since: s.at}
+	r.intents[r.count] = intent{run: s.caller.run, reworded: s.caller.reworded, since: s.at}
 	return o.take(r, s, r.count)
 }
 
@@ -271,7 +272,7 @@ func (o *oracle) follow(c *choice, s sighting) string {
 		c.intents[n+1].passed = c.intents[n+1].passed || s.again && n+1 != c.n
 	}
 	if n := c.rewords(s); n != 0 {
-		return fmt.Sprintf("applied twice: a model's other words repeat effect %d, unasked", n)
+		return fmt.Sprintf("applied twice: other words repeat effect %d, unasked", n)
 	}
 	for _, r := range s.requests {
 		in.doubt = in.doubt || r.unanswered
@@ -300,18 +301,18 @@ func (o *oracle) follow(c *choice, s sighting) string {
 	return ""
 }
 
-// rewords returns the effect that a model repeats with this call, or 0: one that was asked for
+// rewords returns the effect that a model, or a rewritten script, repeats with this call, or 0: one that was asked for
 // in other words within the hour, and whose result nobody has had.
 func (c *choice) rewords(s sighting) int8 {
 	own := c.intents[c.n]
 	applies := slices.ContainsFunc(s.requests, func(r request) bool { return r.applied })
-	if !s.caller.model || !applies || own.begun() || own.distinct || s.again || s.resumeID != "" {
+	if !s.caller.model && s.caller.run != script || !applies || own.begun() || own.distinct || s.again || s.resumeID != "" {
 		return 0
 	}
 	for _, in := range c.intents[1 : c.count+1] {
 		open := !in.done && !in.closed && !in.passed && s.at.Sub(in.since) < time.Hour
 		effect := max(in.order, in.payment)
-		if open && effect != 0 && in.workflow == own.workflow && in.reworded != own.reworded {
+		if open && effect != 0 && in.run == own.run && in.reworded != own.reworded {
 			return effect
 		}
 	}
@@ -320,7 +321,7 @@ func (c *choice) rewords(s sighting) int8 {
 
 func (o *oracle) followSuccess(in *intent, s sighting) string {
 	switch {
-	case in.payment == 0 || in.workflow && in.order == 0:
+	case in.payment == 0 || in.run != "" && in.order == 0:
 		return "told succeeded, but nothing was applied for this intent"
 	case s.payment != 0 && s.payment != int(in.payment):
 		return fmt.Sprintf("given payment %d, but its own is %d", s.payment, in.payment)

@@ -28,6 +28,9 @@ workflows: [{workflowId: checkout, inputs: {type: object, properties: {amount: {
    outputs: {id: '$response.body#/id'}}],
   outputs: {id: $steps.pay.outputs.id}}]}`
 
+const checkoutScript = `await call("shop.orders.create", {body: input});
+return {id: await call("shop.payments.create", {body: input}, {jq: ".id"})};`
+
 const askFirst = `{"id":"ask","target":["shop.payments.create"],"action":{"type":"REQUIRES_APPROVAL"}}`
 
 // The words of errand's answers.
@@ -71,6 +74,7 @@ func openProduct(t *testing.T, s setting) *product {
 	r := rig.InMemory(t, `{"circuit_breaker":false,"max_retries":1,"idempotency":{"mode":"`+mode+`"}}`)
 	r.Set("auth", `{"type":"bearer"}`)
 	r.AddWorkflows("flow", checkout)
+	r.AddScript("checkout", checkoutScript)
 	if s.approval {
 		r.SetRules(askFirst)
 	}
@@ -120,15 +124,22 @@ func (p *product) call(a *attempt) {
 		rt = p.model
 	}
 	item := "green tea"
-	if a.caller.reworded {
+	if a.caller.reworded && a.caller.run != script {
 		item = "Tea, green."
 	}
+	input := fmt.Sprintf(`{"amount":%d,"item":%q}`, a.amount, item)
 	req := errand.Request{
-		Tool: "shop.payments.create", Args: json.RawMessage(fmt.Sprintf(`{"body":{"amount":%d,"item":%q}}`, a.amount, item)),
+		Tool: "shop.payments.create", Args: json.RawMessage(`{"body":` + input + `}`),
 		Again: a.again, DistinctFrom: a.distinctFrom,
 	}
-	if a.caller.workflow {
+	switch a.caller.run {
+	case workflow:
 		req.Tool = "flow.checkout"
+	case savedScript:
+		req.Tool = "scripts.checkout"
+	case script:
+		req.Tool, req.Args = "", json.RawMessage(input)
+		req.Code = fmt.Sprint(checkoutScript, " // rewritten: ", a.caller.reworded)
 	}
 	if a.caller.key != "" {
 		req.Key = fmt.Sprint(a.caller.key, "-", a.amount)

@@ -95,6 +95,9 @@ func quickScenes() []scene {
 		{"batches of runs", "run-batch run-pair undelivered killed", both, 2, 1},
 		{"approvals", "run-batch approve hint", approval, 3, 0},
 		{"runs", "run lost-reply settle resume-run", keyless, 4, 1},
+		{"scripts", "script killed lost-reply settle resume-run", keyless, 3, 1},
+		{"scripts' owners", "script-key-e remote-script script-batch again killed", both, 2, 1},
+		{"rewritten scripts", "script script-rewritten refused undelivered hint resume-run", keyless, 3, 1},
 		{"servers", "remote undelivered lost-answer hours", keyless, 3, 2},
 		{"rewordings", "model model-reworded lost-reply hint hint-2", both, 3, 1},
 		{"reworded results", "model-key-a model-key-b-reworded undelivered hours", keyless, 3, 1},
@@ -105,7 +108,7 @@ func quickScenes() []scene {
 }
 
 // wideScenes have any two steps, then every mishap and event for each caller alone and with each other one, and last
-// any three steps without a workflow, whose sequences cost several times as much.
+// any three steps without a run, whose sequences cost several times as much.
 func wideScenes() []scene {
 	all := []scene{{"any two steps", wholeCast(), settings()[:2], 2, 2}}
 	for i, a := range callers() {
@@ -114,6 +117,6 @@ func wideScenes() []scene {
 			all = append(all, scene{a.name + " and " + b.name, castOf(a, b), settings()[:2], 3, 1})
 		}
 	}
-	direct := slices.DeleteFunc(callers(), func(c caller) bool { return c.workflow })
+	direct := slices.DeleteFunc(callers(), func(c caller) bool { return c.run != "" })
 	return append(all, scene{"any three steps", castOf(direct...), settings()[:2], 3, 3})
 }

@@ -15,12 +15,22 @@ type caller struct {
 	key  string
 	// lines is the length of its batch, or 0 for a call made alone.
 	lines int
-	// workflow means that it calls a workflow, which places an order and then makes the payment.
-	workflow      bool
+	// run is set if it begins a run, which places an order and then makes the payment.
+	run           runKind
 	model, remote bool
-	// reworded means that it asks for the payment in other words than the rest.
+	// reworded means that it asks for the payment in other words than the rest. A script's requests are the same,
+	// and its text is another.
 	reworded bool
 }
+
+// A runKind is what a run is of. Runs of two kinds are two calls.
+type runKind string
+
+const (
+	workflow    runKind = "workflow"
+	script      runKind = "script"
+	savedScript runKind = "saved script"
+)
 
 func callers() []caller {
 	return []caller{
@@ -37,15 +47,22 @@ func callers() []caller {
 		{name: "batch-key-a", lines: 1, key: "a"},
 		{name: "pair", lines: 2},
 		{name: "remote-batch", lines: 1, remote: true},
-		{name: "run", workflow: true},
-		{name: "run-key-c", workflow: true, key: "c"},
-		{name: "run-key-d", workflow: true, key: "d"},
-		{name: "model-run", workflow: true, model: true},
-		{name: "model-run-reworded", workflow: true, model: true, reworded: true},
-		{name: "remote-run", workflow: true, remote: true},
-		{name: "run-batch", workflow: true, lines: 1},
-		{name: "run-pair", workflow: true, lines: 2},
-		{name: "remote-run-batch", workflow: true, lines: 1, remote: true},
+		{name: "run", run: workflow},
+		{name: "run-key-c", run: workflow, key: "c"},
+		{name: "run-key-d", run: workflow, key: "d"},
+		{name: "model-run", run: workflow, model: true},
+		{name: "model-run-reworded", run: workflow, model: true, reworded: true},
+		{name: "remote-run", run: workflow, remote: true},
+		{name: "run-batch", run: workflow, lines: 1},
+		{name: "run-pair", run: workflow, lines: 2},
+		{name: "remote-run-batch", run: workflow, lines: 1, remote: true},
+		{name: "script", run: script},
+		{name: "script-key-e", run: script, key: "e"},
+		{name: "script-rewritten", run: script, reworded: true},
+		{name: "model-script", run: script, model: true},
+		{name: "model-script-key-f-rewritten", run: script, model: true, key: "f", reworded: true},
+		{name: "remote-script", run: script, remote: true},
+		{name: "script-batch", run: savedScript, lines: 1},
 	}
 }
 

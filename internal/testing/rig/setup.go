@@ -24,6 +24,17 @@ func (r *Rig) AddWorkflows(name, arazzo string) {
 	r.must(err)
 }
 
+// AddScript saves a script, and enables it as scripts.<name>.
+func (r *Rig) AddScript(name, code string) {
+	r.t.Helper()
+	r.must(os.MkdirAll(r.Project.Path("scripts"), 0o700))
+	r.must(os.WriteFile(r.Project.Path("scripts/"+name+".js"), []byte(code), 0o600))
+	c := catalog.Open(r.Project, r.Home)
+	defer c.Close()
+	_, err := c.Enable(r.t.Context(), []string{"scripts." + name}, false)
+	r.must(err)
+}
+
 // SetRules replaces the project's rules with these JSON objects, which commas separate.
 func (r *Rig) SetRules(rules string) {
 	r.t.Helper()

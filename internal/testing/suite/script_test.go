@@ -299,16 +299,13 @@ func TestAScriptsDryRun(t *testing.T) {
 func TestASavedScriptIsATool(t *testing.T) {
 	const header = "// Buy one thing\n// @param {string} input.item\n// @param {number} [input.amount] In cents\n"
 	saved := errand.Request{Tool: "scripts.buy_one", Args: json.RawMessage(`{"item":"tea","amount":"300"}`)}
-	enable := func(t *testing.T, r *rig.Rig) {
+	runScript(t, "that is pinned to its text", `{}`, func(t *testing.T, r *rig.Rig) {
+		saveScript(t, r, "buy-one.js", header+buyScript)
+		rig.Says(t, r.Fails(saved, "not_found", errand.Failed).Message, "not enabled")
 		withCatalog(t, r, func(c *catalog.Catalog) error {
 			_, err := c.Enable(t.Context(), []string{"scripts.*"}, false)
 			return err
 		})
-	}
-	runScript(t, "that is pinned to its text", `{}`, func(t *testing.T, r *rig.Rig) {
-		saveScript(t, r, "buy-one.js", header+buyScript)
-		rig.Says(t, r.Fails(saved, "not_found", errand.Failed).Message, "not enabled")
-		enable(t, r)
 		saveScript(t, r, "buy-one.js", "\ufeff"+strings.ReplaceAll(header+buyScript, "\n", "\r\n"))
 		rig.Equal(t, bought, r.Succeeds(saved).Data)
 		rig.Equal(t, `{"item":"order 1","amount":300}`, r.Shop.Effects()[1])
@@ -320,12 +317,10 @@ func TestASavedScriptIsATool(t *testing.T) {
 		r.Saw(3, 2)
 	})
 	runScript(t, "whose run keeps the text that it began with", `{}`, func(t *testing.T, r *rig.Rig) {
-		saveScript(t, r, "buy_one.js", buyScript)
-		enable(t, r)
+		r.AddScript("buy_one", buyScript)
 		r.Shop.Script(fakeapi.Step{}, fakeapi.Step{Status: 402})
 		e := r.Fails(saved, "provider_rejected", errand.Failed)
-		saveScript(t, r, "buy_one.js", "log(1);"+buyScript)
-		enable(t, r)
+		r.AddScript("buy_one", "log(1);"+buyScript)
 		_ = r.Fails(saved, "possible_duplicate", errand.Failed)
 		rig.Equal(t, bought, resumes(t, r, e.RunID, errand.Request{}).Data)
 		r.Saw(4, 2)
