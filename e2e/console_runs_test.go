@@ -51,4 +51,12 @@ func TestConsoleShowsARunAsATimeline(t *testing.T) {
 	u.finish(u.start("runs", "resume", run.ID), 0, "", "succeeded")
 	b.click(`nav a[href="#/runs"]`)
 	b.see("table.runs", "Succeeded")
+
+	// A script's calls overlap, and the one that it waits at need not be its last.
+	shop.Script(fakeapi.Step{Delay: 150 * time.Millisecond}, fakeapi.Step{Delay: 100 * time.Millisecond})
+	held := u.expect(4, u.startScript(`await Promise.all([call("shop.payments.create", {amount: 900}),
+		call("shop.orders.create", {item: "tea"}), call("shop.orders.list")])`).Wait())
+	b.click(`a[href="#/runs/` + decode[runRecord](t, held.Stderr).ID + `"]`)
+	b.see("main", "shop.orders.create#2 (line 2)", "shop.payments.create#1 (line 1) waits for a person’s approval")
+	b.inEveryLook("script")
 }

@@ -5,6 +5,8 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -66,6 +68,7 @@ func newLossyProxy(t *testing.T, g *gitea) *lossyProxy {
 	p := &lossyProxy{forward: httputil.NewSingleHostReverseProxy(target), arrived: make(chan struct{}, 1),
 		draw: rand.New(rand.NewPCG(1, 1)), applied: map[string]int{}}
 	p.forward.Transport = &http.Transport{DisableKeepAlives: true}
+	p.forward.ErrorLog = log.New(io.Discard, "", 0) // of each read that a kill cuts off
 	server := httptest.NewUnstartedServer(p)
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		p.with(func() { p.open += map[http.ConnState]int{http.StateNew: 1, http.StateClosed: -1}[state] })

@@ -166,32 +166,35 @@ func (s *step) make(
 func (s *step) settle(
 	ctx context.Context, c *engine.Call, failure *fault.Error, interrupted bool,
 ) (sealed []byte, err error) {
-	var reply []byte
-	if failure != nil {
-		// A refusal that came before the journal was asked says nothing of the earlier call.
-		if s.doubt && c.Record == nil && failure.Outcome == fault.Failed {
-			failure.Outcome = fault.Unknown
-		}
-		if failure.Outcome == fault.Failed && !interrupted && !s.kind.waits(failure) {
-			if reply, err = s.runner.seal(ctx, s.run.ID, stepPart(s.N), s.failed(c, *failure)); err != nil {
-				return nil, err
-			}
-		}
-		s.note(c, failure, reply != nil)
-	}
-	err = c.DB.Write(ctx, s.run.Keys(), func(tx *store.Tx) (err error) {
-		if failure != nil {
-			if err := s.row.Save(tx, reply); err != nil {
-				return err
-			}
-		}
+	load := func(tx *store.Tx) (err error) {
 		sealed, err = s.row.Load(tx)
 		return err
-	})
-	if failure != nil {
-		return sealed, failure
 	}
-	return sealed, err
+	if failure == nil {
+		err = c.DB.Look(ctx, load)
+		return sealed, err
+	}
+	// A refusal that came before the journal was asked says nothing of the earlier call.
+	if s.doubt && c.Record == nil && failure.Outcome == fault.Failed {
+		failure.Outcome = fault.Unknown
+	}
+	var reply []byte
+	if failure.Outcome == fault.Failed && !interrupted && !s.kind.waits(failure) {
+		if reply, err = s.runner.seal(ctx, s.run.ID, stepPart(s.N), s.failed(c, *failure)); err != nil {
+			return nil, err
+		}
+	}
+	s.note(c, failure, reply != nil)
+	err = c.DB.Write(ctx, s.run.Keys(), func(tx *store.Tx) error {
+		if err := s.row.Save(tx, reply); err != nil {
+			return err
+		}
+		return load(tx)
+	})
+	if err != nil { // a reply that is not stored must not be acted on
+		return nil, failure
+	}
+	return sealed, failure
 }
 
 // note puts a failure in the step's row. final means that the run is to act on it.

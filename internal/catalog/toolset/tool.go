@@ -45,7 +45,7 @@ func (s Set) Describe(name string, e *catalog.Entry) *Tool {
 	t, effect := ForModel(e), e.Effect()
 	reads, _ := e.OnlyReads() // its calls report a fault in its settings
 	schema, names := plain.Schema(request.InputSchema(t), s.HowToGiveFiles())
-	options := s.OptionSchemas(effect == tool.EffectRead && e.Workflow == nil, !reads)
+	options := s.OptionSchemas(effect == tool.EffectRead && !e.IsRun(), !reads)
 	schema.Ensure("properties").Set(OptionsName, doc.Of("type", "object", "properties", options))
 	said := slices.Compact([]string{strings.TrimSpace(t.Summary), strings.TrimSpace(t.Description)})
 	said = slices.DeleteFunc(said, func(text string) bool { return text == "" })

@@ -21,7 +21,7 @@ func (a *app) place(cmd *cobra.Command) (err error) {
 		return nil
 	}
 	switch name {
-	case "list", "info", "discover", "plan", "tools list", "exec", "tools call",
+	case "list", "info", "discover", "plan", "tools list", "exec", "script", "tools call",
 		"calls list", "calls show", "calls resolve", "audit network", "audit policy", "audit stats",
 		"resume", "calls check", "runs cancel", "audit calls", "token create",
 		"approvals list", "approvals show", "approvals approve", "approvals deny",
