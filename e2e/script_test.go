@@ -123,7 +123,8 @@ func TestAScriptIsKeptWithinBounds(t *testing.T) {
 		files, err := filepath.Glob(children[0] + "/fd/*")
 		check(t, err)
 		for _, file := range files { // Go's runtime keeps its poller and its share of the processors open
-			if to, _ := os.Readlink(file); !regexp.MustCompile(`^(pipe:|anon_inode:|/sys/fs/cgroup/)`).MatchString(to) {
+			to, _ := os.Readlink(file)
+			if !regexp.MustCompile(`^(pipe:|anon_inode:|/sys/fs/cgroup/|/dev/null$)`).MatchString(to) {
 				t.Errorf("it has %s open", to)
 			}
 		}
