@@ -39,8 +39,13 @@ const hiddenPollMS = 15_000;
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const main = byId("main");
 const badge = h("span", { class: "badge", hidden: true });
-const trouble = live((/** @type {Problem | null} */ problem) =>
-  problem && (problem.category === "not_found" ? empty(capital(problem.error), `${capital(problem.suggested_action ?? "")}.`) : problemBox(problem)));
+const trouble = live(
+  (/** @type {Problem | null} */ problem) =>
+    problem &&
+    (problem.category === "not_found"
+      ? empty(capital(problem.error), `${capital(problem.suggested_action ?? "")}.`)
+      : problemBox(problem)),
+);
 
 /** @type {Page | undefined} */
 let page;
@@ -56,7 +61,11 @@ let onItem = false;
 let list;
 
 /** @returns {Page} */
-const notFound = () => ({ title: "Not found", node: empty("There is no such page", "Choose one from the menu."), refresh: async () => {} });
+const notFound = () => ({
+  title: "Not found",
+  node: empty("There is no such page", "Choose one from the menu."),
+  refresh: async () => {},
+});
 
 /** @param {Status} status */
 function open(status) {
@@ -88,7 +97,8 @@ function mount(shown) {
   fill(main, trouble.node, shown.node);
   main.style.minHeight = "";
   const before = shown === list?.page ? list : undefined;
-  if (before?.focus instanceof HTMLElement && shown.node.contains(before.focus)) before.focus.focus({ preventScroll: true });
+  if (before?.focus instanceof HTMLElement && shown.node.contains(before.focus))
+    before.focus.focus({ preventScroll: true });
   else if (moved) main.focus({ preventScroll: true });
   scrollTo(0, before?.scroll ?? 0);
 }
@@ -168,7 +178,10 @@ function setUpTheme() {
   });
 }
 
-fill(byId("nav"), sections.map((s) => s.label && h("a", { href: `#/${s.path}` }, s.label, s.path === "needs-you" && badge)));
+fill(
+  byId("nav"),
+  sections.map((s) => s.label && h("a", { href: `#/${s.path}` }, s.label, s.path === "needs-you" && badge)),
+);
 if (onServer) byId("nav").append(h("a", { href: "/auth/account" }, "Account"));
 setUpTheme();
 holdSteady(main);

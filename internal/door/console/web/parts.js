@@ -4,10 +4,20 @@ import { capital, clock, prose, words } from "./format.js";
 
 /** @type {Record<string, string>} */
 const tones = {
-  succeeded: "good", approved: "good", used: "good",
-  failed: "bad", cancelled: "bad", denied: "bad", blocked: "bad", error: "bad",
-  unknown: "warn", paused: "warn", interrupted: "warn",
-  running: "info", pending: "info", approval_required: "info",
+  succeeded: "good",
+  approved: "good",
+  used: "good",
+  failed: "bad",
+  cancelled: "bad",
+  denied: "bad",
+  blocked: "bad",
+  error: "bad",
+  unknown: "warn",
+  paused: "warn",
+  interrupted: "warn",
+  running: "info",
+  pending: "info",
+  approval_required: "info",
 };
 
 /** @param {Child} label @param {string} tone */
@@ -33,25 +43,43 @@ export function button(name, label, act, look = "") {
   return element;
 }
 
-/** Leads to the list that the person came from, as they left it. @param {string} hash @param {string} title are for one who came from none */
-export const backLink = (hash, title) => h("a", { class: "back", href: cameFrom.hash ?? hash }, `← ${cameFrom.title ?? title}`);
+/**
+ * Leads to the list that the person came from, as they left it.
+ * @param {string} hash @param {string} title are for one who came from none
+ */
+export const backLink = (hash, title) =>
+  h("a", { class: "back", href: cameFrom.hash ?? hash }, `← ${cameFrom.title ?? title}`);
 
 /** @param {string} title @param {string} text @param {string} [command] is for what only a terminal can set up */
 export const empty = (title, text, command) =>
-  h("div", { class: "card empty" }, h("h2", {}, title), h("p", { class: "muted" }, prose(text)),
-    command && [h("pre", {}, command), button("copy", "Copy", () => navigator.clipboard.writeText(command))]);
+  h(
+    "div",
+    { class: "card empty" },
+    h("h2", {}, title),
+    h("p", { class: "muted" }, prose(text)),
+    command && [h("pre", {}, command), button("copy", "Copy", () => navigator.clipboard.writeText(command))],
+  );
 
 /** @param {Problem} problem */
 export const problemBox = (problem) =>
-  h("div", { class: "notice bad", role: "alert" },
-    h("strong", {}, prose(capital(problem.error))), problem.suggested_action && h("p", {}, prose(capital(problem.suggested_action))));
+  h(
+    "div",
+    { class: "notice bad", role: "alert" },
+    h("strong", {}, prose(capital(problem.error))),
+    problem.suggested_action && h("p", {}, prose(capital(problem.suggested_action))),
+  );
 
 /** @param {boolean} partial */
-export const stillReading = (partial) => partial && h("div", { class: "notice info" }, "Still reading the audit. Older calls are on their way.");
+export const stillReading = (partial) =>
+  partial && h("div", { class: "notice info" }, "Still reading the audit. Older calls are on their way.");
 
 /** Leaves out the rows that have no value. @param {[string, Child][]} rows */
 export const facts = (rows) =>
-  h("dl", { class: "facts" }, rows.map(([name, value]) => Boolean(value) && h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  h(
+    "dl",
+    { class: "facts" },
+    rows.map(([name, value]) => Boolean(value) && h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 
 /**
  * @template T
@@ -62,9 +90,34 @@ export const facts = (rows) =>
 export function table(kind, columns, rows) {
   /** @param {string} name */
   const classOf = (name) => `col-${name.toLowerCase().split(" ")[0]}`;
-  return h("div", { class: "card" }, h("table", { class: kind },
-    h("thead", {}, h("tr", {}, columns.map(([name]) => h("th", { scope: "col", class: classOf(name) }, name)))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, columns.map(([name, cell]) => h("td", { class: classOf(name) }, cell(row))))))));
+  return h(
+    "div",
+    { class: "card" },
+    h(
+      "table",
+      { class: kind },
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          columns.map(([name]) => h("th", { scope: "col", class: classOf(name) }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        rows.map((row) =>
+          h(
+            "tr",
+            {},
+            columns.map(([name, cell]) => h("td", { class: classOf(name) }, cell(row))),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /**
@@ -72,9 +125,19 @@ export function table(kind, columns, rows) {
  * @param {number} next @param {Child} summary @param {[string, string]} labels
  */
 export const pager = (section, query, cursor, next, summary, labels = ["Newest", "Older"]) =>
-  h("div", { class: "pager" }, h("span", { class: "muted" }, summary),
-    query.has(cursor) && h("a", { class: "button", "data-key": "first", href: linkWith(section, query, { [cursor]: "" }) }, labels[0]),
-    next > 0 && h("a", { class: "button", "data-key": "next", href: linkWith(section, query, { [cursor]: String(next) }) }, labels[1]));
+  h(
+    "div",
+    { class: "pager" },
+    h("span", { class: "muted" }, summary),
+    query.has(cursor) &&
+      h("a", { class: "button", "data-key": "first", href: linkWith(section, query, { [cursor]: "" }) }, labels[0]),
+    next > 0 &&
+      h(
+        "a",
+        { class: "button", "data-key": "next", href: linkWith(section, query, { [cursor]: String(next) }) },
+        labels[1],
+      ),
+  );
 
 /**
  * A form whose named controls stand in the page's query. A change goes back to the first page.
@@ -94,39 +157,75 @@ export function filters(section, query, ...controls) {
 
 /** @param {URLSearchParams} query @param {string} label */
 export const searchBox = (query, label) =>
-  h("input", { type: "search", name: "q", value: query.get("q") ?? "", placeholder: label, "aria-label": label, autocomplete: "off", spellcheck: "false" });
+  h("input", {
+    type: "search",
+    name: "q",
+    value: query.get("q") ?? "",
+    placeholder: label,
+    "aria-label": label,
+    autocomplete: "off",
+    spellcheck: "false",
+  });
 
 /**
  * A filter with a few values.
- * @param {URLSearchParams} query @param {string} name @param {string} any @param {string[][]} [options] each a value and its label
+ * @param {URLSearchParams} query @param {string} name @param {string} any
+ * @param {string[][]} [options] each a value and its label
  */
 export function menu(query, name, any, options = []) {
   const node = h("select", { name, "aria-label": words(name) });
   /** @param {string[][]} all */
   function draw(all) {
     const chosen = query.get(name);
-    const offered = [["", any], ...all, ...(chosen && !all.some(([value]) => value === chosen) ? [[chosen, chosen]] : [])];
-    if (node.length !== offered.length) fill(node, offered.map(([value, label]) => h("option", { value, selected: value === chosen }, plain(label))));
+    const offered = [
+      ["", any],
+      ...all,
+      ...(chosen && !all.some(([value]) => value === chosen) ? [[chosen, chosen]] : []),
+    ];
+    if (node.length !== offered.length)
+      fill(
+        node,
+        offered.map(([value, label]) => h("option", { value, selected: value === chosen }, plain(label))),
+      );
   }
   draw(options);
   return { node, offer: (/** @type {string[]} */ values) => draw(values.map((value) => [value, value])) };
 }
 
-/** A filter for one exact name, of which there may be many. @param {URLSearchParams} query @param {string} name @param {string} label */
+/**
+ * A filter for one exact name, of which there may be many.
+ * @param {URLSearchParams} query @param {string} name @param {string} label
+ */
 export function exactBox(query, name, label) {
   const list = h("datalist", { id: `${name}-choices` });
-  const input = h("input", { name, list: list.id, value: query.get(name) ?? "", placeholder: label, "aria-label": `${label}, exactly`, autocomplete: "off", spellcheck: "false" });
+  const input = h("input", {
+    name,
+    list: list.id,
+    value: query.get(name) ?? "",
+    placeholder: label,
+    "aria-label": `${label}, exactly`,
+    autocomplete: "off",
+    spellcheck: "false",
+  });
   /** @param {string[]} values */
   function offer(values) {
-    if (list.options.length !== values.length) fill(list, values.map((value) => h("option", { value })));
+    if (list.options.length !== values.length)
+      fill(
+        list,
+        values.map((value) => h("option", { value })),
+      );
   }
   return { node: [input, list], offer };
 }
 
-/** A refusal names the record and the time as a terminal would, and may advise a command. @param {Problem} problem @returns {Problem} */
+/**
+ * A refusal names the record and the time as a terminal would, and may advise a command.
+ * @param {Problem} problem @returns {Problem}
+ */
 const forACard = ({ error, category, suggested_action: hint }) => ({
   error: error.replace(/^(apr|call|run)_\w+/, "it").replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/, clock),
-  category, suggested_action: hint?.includes("`") ? "" : hint,
+  category,
+  suggested_action: hint?.includes("`") ? "" : hint,
 });
 
 /**
