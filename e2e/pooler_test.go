@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -28,13 +27,6 @@ func pooled(t *testing.T, mode string, size int) (direct, through string) {
 	t.Cleanup(bouncer.Stop)
 	direct = newDatabase(t, sharedPostgres(t))
 	return direct, bouncer.Through(direct)
-}
-
-func connectTo(t *testing.T, url string) *pgx.Conn {
-	conn, err := pgx.Connect(t.Context(), url)
-	check(t, err)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
 }
 
 // sessions counts the database's sessions of which a condition holds.
