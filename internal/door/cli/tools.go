@@ -26,10 +26,11 @@ func (a *app) toolsListCommand(set *toolset.Set) *cobra.Command {
 		Use: "list", Short: "Print the enabled tools with names and schemas that model APIs accept", Args: cobra.NoArgs,
 		Example: "  errand tools list --json\n  errand tools list --only 'github.issues.*' --only github.repos.get",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := a.session(set, "", 0)
+			backend, err := a.backend(a.project) // a list only names the folder, so that need not be usable yet
 			if err != nil {
 				return err
 			}
+			s := model.Session{Backend: backend, Set: toolset.New(set.Mode, set.Only, set.Files)}
 			tools, err := s.Tools(cmd.Context())
 			if err != nil {
 				return err
