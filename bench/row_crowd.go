@@ -18,9 +18,12 @@ import (
 	"github.com/errand/errand/internal/store"
 )
 
-// onEachTeamStore runs measure twice, with a function that makes a new store: on SQLite, and then on PostgreSQL.
+// newStore returns the URL of an empty database, or "" for SQLite.
+type newStore func() (string, error)
+
+// onEachTeamStore runs measure on SQLite, and then on PostgreSQL.
 func (b *bench) onEachTeamStore(
-	ctx context.Context, provider http.HandlerFunc, measure func(t *team, name string, database func() (string, error)) ([]line, error),
+	ctx context.Context, provider http.HandlerFunc, measure func(*team, string, newStore) ([]line, error),
 ) ([]line, error) {
 	server := httptest.NewServer(provider)
 	defer server.Close()
@@ -64,7 +67,7 @@ func besideWaiters(ctx context.Context, b *bench) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.onEachTeamStore(ctx, provider, func(t *team, name string, database func() (string, error)) ([]line, error) {
+	return b.onEachTeamStore(ctx, provider, func(t *team, name string, database newStore) ([]line, error) {
 		url, err := database()
 		if err != nil {
 			return nil, err
@@ -117,7 +120,7 @@ func besideWaiters(ctx context.Context, b *bench) ([]line, error) {
 
 // manyShares times a call that a limit lets through, and one that it refuses, in this process.
 func manyShares(ctx context.Context, b *bench) ([]line, error) {
-	return b.onEachTeamStore(ctx, answerAtOnce, func(t *team, name string, database func() (string, error)) ([]line, error) {
+	return b.onEachTeamStore(ctx, answerAtOnce, func(t *team, name string, database newStore) ([]line, error) {
 		var lines []line
 		for _, c := range []struct {
 			work string

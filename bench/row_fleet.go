@@ -198,7 +198,9 @@ func distantDatabase(ctx context.Context, b *bench) ([]line, error) {
 		return nil, err
 	}
 	const work = "Acknowledged writes by 64 clients, the database 1 ms away"
-	return []line{atLeast(work, rates[0], "on loopback", rates[1], 0.7), atLeast(work, rates[0], "5b7d83f", rates[2], 10)}, nil
+	return []line{
+		atLeast(work, rates[0], "on loopback", rates[1], 0.7), atLeast(work, rates[0], "5b7d83f", rates[2], 10),
+	}, nil
 }
 
 func besideDBOS(ctx context.Context, b *bench) ([]line, error) {
@@ -206,7 +208,8 @@ func besideDBOS(ctx context.Context, b *bench) ([]line, error) {
 	provider.Start()
 	defer provider.Close()
 	program := filepath.Join(b.Dir, "dbos")
-	if out, err := exec.CommandContext(ctx, "go", "-C", b.Path("bench/dbos"), "build", "-o", program).CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "-C", b.Path("bench/dbos"), "build", "-o", program)
+	if out, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the peer: %w\n%s", err, out)
 	}
 	t, err := b.newTeam(ctx, provider.URL)
@@ -222,7 +225,8 @@ func besideDBOS(ctx context.Context, b *bench) ([]line, error) {
 	}
 	embedding := b.peer(ctx, "library", p.Dir, p.Home, ours)
 	embedding.Env = p.Env
-	peer := exec.CommandContext(ctx, program, theirs, provider.URL+"/repos/octo/hello/issues", token, strconv.Itoa(fleetClients))
+	peer := exec.CommandContext(ctx, program, theirs, provider.URL+"/repos/octo/hello/issues", token,
+		strconv.Itoa(fleetClients))
 	peer.Env = []string{}
 	library, errLibrary := t.processWriter(embedding)
 	dbos, errPeer := t.processWriter(peer)

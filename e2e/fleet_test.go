@@ -180,7 +180,9 @@ func TestFleetRepeatsNoWrite(t *testing.T) {
 			t.Errorf("write %d was applied %d times; its caller was told %+v, and the journal says %q", n, times, call, recorded[call.callID])
 		}
 	}
-	t.Logf("%d writes, 5 replicas killed, 2 paused, 2 crashes of PostgreSQL: %d unknown, %d replayed, %d run again, %d requests", writes, unknown, replays.Load(), reruns.Load(), applied())
+	t.Logf("%d writes, 5 replicas killed, 2 paused, 2 crashes of PostgreSQL: "+
+		"%d unknown, %d replayed, %d run again, %d requests",
+		writes, unknown, replays.Load(), reruns.Load(), applied())
 	if len(effects) > 0 || unknown+int(replays.Load()) == 0 {
 		t.Errorf("no fault hit a call, or these were applied unasked: %v", effects)
 	}

@@ -38,9 +38,11 @@ func connectTo(t *testing.T, database string) *pgx.Conn {
 }
 
 func TestAWriteTakesTenRoundTripsAtMost(t *testing.T) {
+	// Not parallel: it sets the environment.
 	database := newDatabase(t, sharedPostgres(t))
 	relay := newRelay(t, database, 0)
-	owner := withThings(t, serve(t, answerOK), "ERRAND_DATABASE_URL="+relay.URL, "ERRAND_VAULT_KEY="+strings.Repeat("k", 40))
+	owner := withThings(t, serve(t, answerOK), "ERRAND_DATABASE_URL="+relay.URL,
+		"ERRAND_VAULT_KEY="+strings.Repeat("k", 40))
 	check(t, owner.Configure("things", `{"auth": {"type": "bearer"}}`))
 	connect := owner.Command(t.Context(), "auth", "connect", "things", "--stdin")
 	connect.Stdin = strings.NewReader("a-stored-secret")
@@ -64,15 +66,18 @@ func TestAWriteTakesTenRoundTripsAtMost(t *testing.T) {
 	for _, c := range []struct{ name, rules, policy string }{
 		{"plain", ``, `{}`},
 		{"checked for look-alikes", ``, `{"look_alike": "ask"}`},
-		{"under two limits", `{"id": "a", "target": ["things.*"], "limit": {"max": 1000, "per": "24h"}, "action": {"type": "QUOTA_EXCEEDED"}},
-			{"id": "b", "target": ["things.*"], "limit": {"max": 1000, "per": "1h"}, "action": {"type": "QUOTA_EXCEEDED"}}`, `{}`},
+		{"under two limits", `{"id": "a", "target": ["things.*"], "limit": {"max": 1000, "per": "24h"},
+			"action": {"type": "QUOTA_EXCEEDED"}},
+			{"id": "b", "target": ["things.*"], "limit": {"max": 1000, "per": "1h"},
+			"action": {"type": "QUOTA_EXCEEDED"}}`, `{}`},
 	} {
 		owner.putFile(".errand/integrations/policies.json", `{"policies": [`+c.rules+`]}`)
 		check(t, owner.Configure("things", `{"execution_policy": `+c.policy+`}`))
 		var trips []int64
 		for n := range 25 {
 			before, name := relay.Trips.Load(), fmt.Sprint(c.name, n)
-			result, err := client.Exec(ctx, errand.Request{Tool: "things.create", Key: name, Args: map[string]any{"body": map[string]string{"n": name}}})
+			result, err := client.Exec(ctx, errand.Request{Tool: "things.create", Key: name,
+				Args: map[string]any{"body": map[string]string{"n": name}}})
 			check(t, err)
 			trips = append(trips, relay.Trips.Load()-before)
 			var pending bool
@@ -166,6 +171,7 @@ func TestKeysInPostgres(t *testing.T) {
 }
 
 func TestAWaiterIsWokenThroughTheListeningAddress(t *testing.T) {
+	// Not parallel: it sets the environment.
 	database, ctx := newDatabase(t, sharedPostgres(t)), t.Context()
 	direct := newRelay(t, database, 0)
 	t.Setenv("ERRAND_DATABASE_LISTEN_URL", direct.URL)

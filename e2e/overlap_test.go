@@ -82,7 +82,8 @@ func (c crowd) failure(err error) *errand.Error {
 
 const overlapRules = `{"policies": [
 	{"id": "ask", "target": ["asked.*"], "action": {"type": "REQUIRES_APPROVAL", "message": "ask"}},
-	{"id": "sum", "target": ["capped.*"], "limit": {"max": 50, "sum": "body.amount", "per": "24h"}, "action": {"type": "QUOTA_EXCEEDED"}},
+	{"id": "sum", "target": ["capped.*"], "limit": {"max": 50, "sum": "body.amount", "per": "24h"},
+		"action": {"type": "QUOTA_EXCEEDED"}},
 	{"id": "count", "target": ["capped.*"], "limit": {"max": 1000, "per": "1h"}, "action": {"type": "QUOTA_EXCEEDED"}}]}`
 
 const overlapFlow = `
@@ -129,8 +130,9 @@ func newCrowd(t *testing.T) crowd {
 	return c
 }
 
-// The explorer's steps never overlap, and SQLite's transactions cannot. Each case here rests on a key.
+// The explorer's steps never overlap, and SQLite's transactions cannot. All but look-alikes rest on a key.
 func TestOverlappingCallers(t *testing.T) {
+	// Not parallel: it sets the environment.
 	whole := newCrowd(t)
 	// The first round also opens the connections, which spreads the callers out.
 	for round := range 3 {
@@ -197,8 +199,9 @@ func overlapLookAlikes(c crowd, mark string) {
 	base := len(c.shop.Requests())
 	ends := c.atOnce(func(i int, rt *errand.Runtime) error {
 		const body = `{"amount":%d,"text":"%s of %s"}`
-		if e, _ := errors.AsType[*errand.Error](c.exec(rt, "alike.create", "", body, base+i, "the lost words", mark)); e == nil || e.Category != "network" {
-			return fmt.Errorf("a write that plainly differs was not sent: %+v", e)
+		err := c.exec(rt, "alike.create", "", body, base+i, "the lost words", mark)
+		if e, _ := errors.AsType[*errand.Error](err); e == nil || e.Category != "network" {
+			return fmt.Errorf("a write that plainly differs was not sent: %s", fmt.Sprint(err))
 		}
 		return c.exec(rt, "alike.create", "", body, base+i, "some other words", mark)
 	})
@@ -240,7 +243,8 @@ func overlapRun(c crowd, mark string) {
 func overlapLimit(c crowd) {
 	c.atOnce(func(i int, rt *errand.Runtime) (err error) {
 		for n := 0; n < 12 && err == nil; n++ {
-			err = c.exec(rt, "capped.create", "", `{"mark":"capped %s %d %d","amount":2}`, []string{"refused", "taken"}[n%2], i, n)
+			err = c.exec(rt, "capped.create", "", `{"mark":"capped %s %d %d","amount":2}`,
+				[]string{"refused", "taken"}[n%2], i, n)
 			if e, ok := errors.AsType[*errand.Error](err); ok && e.Category != "internal" {
 				err = nil
 			}

@@ -58,6 +58,11 @@ func (f *upgrading) balancer() string {
 	}).ServeHTTP)
 }
 
+func mayRetry(err error) bool {
+	e, ok := errors.AsType[*errand.Error](err)
+	return ok && e.Retryable
+}
+
 func TestRollingUpgradeUnderLoad(t *testing.T) {
 	// Not parallel: it fills the processors by itself.
 	programs, err := buildVersions()
@@ -108,8 +113,8 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 			for !ending.Load() && ctx.Err() == nil {
 				n := next.Add(1)
 				result, err := client.Exec(ctx, write(n))
-				for e, ok := errors.AsType[*errand.Error](err); ok && e.Retryable && ctx.Err() == nil; e, ok = errors.AsType[*errand.Error](err) {
-					if strings.Contains(e.Message, "takes no more writes") {
+				for mayRetry(err) && ctx.Err() == nil {
+					if strings.Contains(err.Error(), "takes no more writes") {
 						turnedAway.Add(1)
 					}
 					result, err = client.Exec(ctx, write(n))
@@ -171,7 +176,8 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 		applied[body] = true
 	}
 	if len(applied) != int(next.Load())+2 || turnedAway.Load() == 0 {
-		t.Errorf("%d of %d writes were applied, and old replicas turned away %d", len(applied)-2, next.Load(), turnedAway.Load())
+		t.Errorf("%d of %d writes were applied, and old replicas turned away %d",
+			len(applied)-2, next.Load(), turnedAway.Load())
 	}
 	t.Logf("%d writes; old replicas turned away %d tries", next.Load(), turnedAway.Load())
 }

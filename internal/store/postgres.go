@@ -50,7 +50,8 @@ func newPostgres(url string) *postgresEngine {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = "errand"
-	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false } // a transaction finds a dead connection
+	// A transaction finds a dead connection by itself.
+	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	e.config, e.leases.config, e.listening = config, config.ConnConfig, config.ConnConfig
 	if direct := listenURL(); direct != "" {
 		// A pooler in transaction mode passes connections round, so a statement cannot be prepared on one for later.

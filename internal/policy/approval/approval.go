@@ -72,8 +72,8 @@ const columns = `same, id, status, project, tenant, tool, policy_id, message, re
 	decided_by, decided_at, note, call_id, webhook, requested_by, run_id, request`
 
 func (a *Approval) fields() []any {
-	return []any{&a.same,
-		&a.ID, &a.Status, &a.Project, &a.Tenant, &a.Tool, &a.PolicyID, &a.Message, &a.RequestedAt, &a.ExpiresAt, &a.lifetimeMS,
+	return []any{&a.same, &a.ID, &a.Status, &a.Project, &a.Tenant, &a.Tool, &a.PolicyID, &a.Message,
+		&a.RequestedAt, &a.ExpiresAt, &a.lifetimeMS,
 		&a.DecidedBy, &a.DecidedAt, &a.Note, &a.CallID, &a.Webhook, &a.RequestedBy, &a.RunID, (*[]byte)(&a.Request)}
 }
 

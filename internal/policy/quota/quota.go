@@ -231,7 +231,8 @@ func ReconcileAll(tx *store.Tx) error {
 // Prune removes up to limit counters whose every share has run out.
 func Prune(tx *store.Tx, limit int) error {
 	return eachCounter(tx, func(id string) error {
-		return errors.Join(tx.Exec(`DELETE FROM shares WHERE quota_id = ?`, id), tx.Exec(`DELETE FROM quotas WHERE id = ?`, id))
+		return errors.Join(tx.Exec(`DELETE FROM shares WHERE quota_id = ?`, id),
+			tx.Exec(`DELETE FROM quotas WHERE id = ?`, id))
 	}, `SELECT id FROM quotas WHERE until <= ? ORDER BY until LIMIT ?`, store.Now(), limit)
 }
 

@@ -71,7 +71,7 @@ func Prune(ctx context.Context, db *store.DB, home string, l Limits) (Removed, e
 	return total, ctx.Err()
 }
 
-// Step is one short round of Prune, for a call to set off. It takes the keys of what it removes, and stops no other writer.
+// Step is one short round of Prune, for a call to set off. It stops no other writer.
 func Step(ctx context.Context, db *store.DB, home string, l Limits) (r Removed, err error) {
 	before, key := store.Now().Add(-l.Age)+1, store.Key("retention")
 	for more := true; more && r.Runs < step; {
