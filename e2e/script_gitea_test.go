@@ -175,7 +175,8 @@ func TestGiteaTriageIsOneScript(t *testing.T) {
 	base, g := withGitea(t, "triage")
 	var rows strings.Builder
 	for n := range triaged {
-		fmt.Fprintf(&rows, `{"tool":"gitea.issue_create_issue","args":{"owner":"ada","repo":"triage","title":"Bug %d"}}`+"\n", n)
+		const row = `{"tool":"gitea.issue_create_issue","args":{"owner":"ada","repo":"triage","title":"Bug %d"}}`
+		fmt.Fprintf(&rows, row+"\n", n)
 	}
 	check(t, os.WriteFile(filepath.Join(base.Dir, "issues.jsonl"), []byte(rows.String()), 0o600))
 	check(t, os.WriteFile(filepath.Join(base.Dir, "triage.js"), []byte(triageScript), 0o600))
@@ -224,7 +225,8 @@ func TestGiteaTriageIsOneScript(t *testing.T) {
 		for ; kills < triageKills; rounds++ {
 			check(t, u.Configure("gitea", fmt.Sprintf(`{"production_endpoint": %q}`, g.url+"/api/v1")))
 			work := u.newTriage(fmt.Sprint("round ", rounds))
-			check(t, u.Configure("gitea", fmt.Sprintf(`{"production_endpoint": %q, %s}`, p.url+"/api/v1", confirmTriageScript)))
+			proxied := fmt.Sprintf(`{"production_endpoint": %q, %s}`, p.url+"/api/v1", confirmTriageScript)
+			check(t, u.Configure("gitea", proxied))
 			p.with(func() { clear(p.applied) })
 			// Without a key, a kill after its result is delivered would make the next try a second triage.
 			args := []string{"script", "triage.js", "--key", fmt.Sprint("round-", rounds), "--args",

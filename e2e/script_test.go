@@ -28,9 +28,11 @@ func (u user) startScript(code string, flags ...string) *rig.Process {
 
 // scriptWaitsForApproval is a part of TestTemporal.
 func (f *workers) scriptWaitsForApproval(t *testing.T) {
-	const sale = `const {name} = input, [{session}] = await Promise.all([1, 2].map(n => call("till.order", {body: {name, n}})));
+	const sale = `const {name} = input;
+		const [{session}] = await Promise.all([1, 2].map(n => call("till.order", {body: {name, n}})));
 		log(session);
-		const paid = await call("till.pay", {body: {name, session, at: Date.now(), nonce: Math.random()}}).catch(() => "caught");
+		const paid = await call("till.pay", {body: {name, session, at: Date.now(), nonce: Math.random()}})
+			.catch(() => "caught");
 		await call("till.mail", {body: {name, session}});
 		return paid.id;`
 	owner := user{f.owner.Project, t}
@@ -64,7 +66,8 @@ func (f *workers) scriptWaitsForApproval(t *testing.T) {
 			owner.run("approvals", "approve", string(approval))
 		}
 		run := next.client.expect(0, sell(next).Wait())
-		if told := string(run.Stdout); !strings.Contains(told, `"data":"/payments"`) || !strings.Contains(told, markedReply) {
+		told := string(run.Stdout)
+		if !strings.Contains(told, `"data":"/payments"`) || !strings.Contains(told, markedReply) {
 			t.Errorf("want the payment and the log from %v", run)
 		}
 		f.sent(t, name, 2, 1, 1)

@@ -12,14 +12,14 @@ import (
 
 func (s *Session) scriptTool() *toolset.Tool {
 	// The other tools say what these options do, and the list must stay short.
-	inputs := doc.Of("code", doc.Of("type", "string"), "input", doc.Of("type", "object"), "key", doc.Of("type", "string"),
-		"dry_run", toolset.Field("boolean", "Make only the reads, and list the writes."), "again", doc.Of("type", "boolean"),
-		"distinct_from", doc.Of("type", "array", "items", doc.Of("type", "string")))
+	inputs := doc.Of("code", doc.Of("type", "string"), "input", doc.Of("type", "object"),
+		"key", doc.Of("type", "string"), "dry_run", toolset.Field("boolean", "Make only the reads, and list the writes."),
+		"again", doc.Of("type", "boolean"), "distinct_from", doc.Of("type", "array", "items", doc.Of("type", "string")))
 	return &toolset.Tool{
 		Title: "Run a script", InputSchema: object(inputs, "code"), Destructive: true,
 		Description: "Make many calls and read only what you return. code is the body of an async JavaScript function, " +
-			"with input, log(…) and await call(id, args, {jq, paginate}), which gives an enabled tool's data or throws its " +
-			"error. No imports or fetch. If it stops, the same code and input go on, and repeat no finished call.",
+			"with input, log(…) and await call(id, args, {jq, paginate}), which gives an enabled tool's data or throws " +
+			"its error. No imports or fetch. If it stops, the same code and input go on, and repeat no finished call.",
 	}
 }
 

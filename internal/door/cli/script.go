@@ -14,8 +14,8 @@ func (a *app) scriptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "script <file|->",
 		Short: "Run JavaScript that calls enabled tools",
-		Long: `Run the body of an async JavaScript function. It has input, log(…) and await call(id, args, {jq, paginate}), and
-reaches nothing else. What it returns is the result's data. If it stops, the same script and input again go on from
+		Long: `Run the body of an async JavaScript function. It has input, log(…) and await call(id, args, {jq, paginate}),
+and reaches nothing else. What it returns is the result's data. If it stops, the same script and input again go on from
 there, and repeat no finished call. The output and exit codes are those of exec.`,
 		Example: `  errand script triage.js --input repo=web --dry-run
   echo 'return (await call("shop.orders.list")).length' | errand script -`,

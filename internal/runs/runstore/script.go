@@ -67,7 +67,8 @@ func (r *Run) Repeated(tx *store.Tx, program string, claim *journal.Claim) (*jou
 	same, err := claim.SameWrites(tx, `EXISTS (SELECT 1 FROM runs WHERE runs.id = calls.run_id AND runs.tool = ?
 		AND runs.program <> ? AND (runs.live OR calls.finished_at > ?))`, r.Tool, program, r.StartedAt)
 	for _, c := range same {
-		if c.Outcome != fault.Failed && !slices.Contains(r.DistinctFrom, c.ID) && !slices.Contains(r.DistinctFrom, c.RunID) {
+		another := slices.Contains(r.DistinctFrom, c.ID) || slices.Contains(r.DistinctFrom, c.RunID)
+		if c.Outcome != fault.Failed && !another {
 			return c, err
 		}
 	}

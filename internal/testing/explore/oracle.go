@@ -306,7 +306,8 @@ func (o *oracle) follow(c *choice, s sighting) string {
 func (c *choice) rewords(s sighting) int8 {
 	own := c.intents[c.n]
 	applies := slices.ContainsFunc(s.requests, func(r request) bool { return r.applied })
-	if !s.caller.model && s.caller.run != script || !applies || own.begun() || own.distinct || s.again || s.resumeID != "" {
+	checked := s.caller.model || s.caller.run == script
+	if !checked || !applies || own.begun() || own.distinct || s.again || s.resumeID != "" {
 		return 0
 	}
 	for _, in := range c.intents[1 : c.count+1] {

@@ -335,7 +335,8 @@ func TestAModelsScript(t *testing.T) {
 		a := newAgent(t, r, errand.ToolsetOptions{Mode: "search"})
 		dry := a.gets("", "errand_script", arguments(buyScript, `,"dry_run":true`))
 		rig.Says(t, jsonText(dry), `"body":{"item":"tea"}`, "uses the result of")
-		failed := a.gets("validation", "errand_script", arguments(strings.Replace(buyScript, "input.amount", "amount", 1), ""))
+		faulty := strings.Replace(buyScript, "input.amount", "amount", 1)
+		failed := a.gets("validation", "errand_script", arguments(faulty, ""))
 		rig.Says(t, jsonText(failed), `"script_line":3`, `"log":["ordered 1"]`, "it throws possible_duplicate")
 		held := a.gets("possible_duplicate", "errand_script", arguments(buyScript, ""))
 		rig.Says(t, held.Str("suggested_action"), "leave it out of the script", `"distinct_from":["call_`)
@@ -375,7 +376,8 @@ func TestAModelsScript(t *testing.T) {
 			if err := r.Approve(id); err != nil {
 				t.Fatal(err)
 			}
-			reply := must(a.Dispatch(t.Context(), errand.ToolCall{Name: "errand_exec", Args: []byte(`{"resume":"` + id + `"}`)}))
+			resume := errand.ToolCall{Name: "errand_exec", Args: []byte(`{"resume":"` + id + `"}`)}
+			reply := must(a.Dispatch(t.Context(), resume))
 			var answer struct {
 				Next string `json:"approval_id"`
 			}

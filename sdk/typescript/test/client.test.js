@@ -28,7 +28,8 @@ test("a script gives what it returns", async (t) => {
   assert.deepEqual((await errand.dryRunScript(code, given)).steps[0].request.body, { amount: given.n });
   const result = await errand.script(code, given, { key: "k" });
   assert.deepEqual([result.data, result.log, requests.length], [22345678901234567890n, ["12345678901234567890"], 1]);
-  await assert.rejects(errand.script(code, { n: 10n ** 19n, more: 1 }), { script_line: 3, applied_steps: [`${create}#1 (line 2)`] });
+  const stopped = { script_line: 3, applied_steps: [`${create}#1 (line 2)`] };
+  await assert.rejects(errand.script(code, { n: 10n ** 19n, more: 1 }), stopped);
 });
 
 test("numbers keep their digits", async (t) => {
