@@ -50,7 +50,7 @@ func (c *Catalog) stopUnguarded(
 ) error {
 	t, err := c.project.Tooling()
 	if c.FieldsRead == nil || err != nil || t.Tools.Len() == 0 {
-		return nil //nolint:nilerr // the import reports a faulty file itself
+		return nil // the import reports a faulty file itself
 	}
 	read, err := c.FieldsRead()
 	if err != nil {

@@ -83,7 +83,7 @@ func (c *Call) fetchFile(ctx context.Context, name string, parts *payload.Parts)
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(f.Name()) //nolint:errcheck // it has been renamed, or pruning gets it
+	defer os.Remove(f.Name()) // it has been renamed, or pruning gets it
 	if err := errors.Join(longresult.CopyReply(ctx, c.DB, f, parts), f.Close()); err != nil {
 		return "", err
 	}

@@ -111,7 +111,7 @@ func (s *scriptStep) exec(ctx context.Context, c *engine.Call) (*engine.Reply, *
 	if e := s.list.Err; e != nil && e.Outcome != fault.Succeeded {
 		return nil, e
 	} else if e != nil {
-		return engine.JSONReply(e.StatusCode, nil), nil
+		return engine.JSONReply(e.StatusCode, nil), nil //nolint:nilerr // the call succeeded; the script gets the error
 	}
 	return engine.JSONReply(s.list.Result.StatusCode, nil), nil
 }

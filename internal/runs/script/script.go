@@ -153,7 +153,7 @@ func (r *run) follow(end *turnEnd) (any, error) {
 	}
 	for _, call := range end.calls {
 		if r.outcome.Failure = r.check(call); r.outcome.Failure != nil {
-			return nil, nil
+			return nil, nil //nolint:nilerr // the failure is the outcome, and no error of the engine
 		}
 		if err := r.host.Start(call); err != nil {
 			return nil, err
@@ -210,7 +210,7 @@ func (r *run) await(due int64) (any, error) {
 		r.outcome.Failure = pastLimit(0, "10,000 timers", "look for a wait that never ends")
 	}
 	if r.outcome.Failure != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // the failure is the outcome, and no error of the engine
 	}
 	return event{N: e.N, At: r.clock.UnixMilli(), Data: e.Data, Failure: e.Failure, Unsent: e.Unsent}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -182,7 +183,7 @@ func TestAScriptGoesOnWhereItStopped(t *testing.T) {
 	})
 	runScript(t, "and waits for a write that is under way when it throws", `{}`, func(t *testing.T, r *rig.Rig) {
 		r.Shop.Next = func(req fakeapi.Request) fakeapi.Step {
-			return fakeapi.Step{Drop: req.Method == "POST", Delay: time.Duration(len(req.Body)) * time.Second}
+			return fakeapi.Step{Drop: req.Method == http.MethodPost, Delay: time.Duration(len(req.Body)) * time.Second}
 		}
 		e := r.Fails(scriptOf(`await Promise.all([call("shop.orders.get", {id: 7}), call("shop.orders.create", input)])`),
 			"network", errand.Unknown)

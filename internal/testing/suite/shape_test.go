@@ -21,7 +21,7 @@ func TestAPinHoldsForEveryKindOfCall(t *testing.T) {
 		rig.Says(t, r.Fails(coffee, "validation", errand.Failed).Message, `body.item is pinned to "tea"`)
 		r.SetRules(`{"id":"no-tea","target":["shop.orders.create"],"when":{"field":"body.item","operator":"==","value":"tea"},
 			"action":{"type":"POLICY_BLOCKED","message":"no tea"}}`)
-		r.Fails(rig.Call("orders.create", `{"amount":2}`), "policy_denied", errand.Failed)
+		_ = r.Fails(rig.Call("orders.create", `{"amount":2}`), "policy_denied", errand.Failed)
 		r.Saw(1, 1)
 	})
 	both.Run(t, "a workflow", `{}`, func(t *testing.T, r *rig.Rig) {
@@ -34,7 +34,7 @@ workflows:
     inputs: {type: object, properties: {item: {type: string}}}
     steps: [{stepId: one, operationId: orders/create, requestBody: {payload: {item: $inputs.item}}}]`)
 		r.Set("shape", onlyTea)
-		r.Fails(errand.Request{Tool: "flows.order", Args: []byte(`{"item":"coffee"}`)}, "validation", errand.Failed)
+		_ = r.Fails(errand.Request{Tool: "flows.order", Args: []byte(`{"item":"coffee"}`)}, "validation", errand.Failed)
 		r.Succeeds(errand.Request{Tool: "flows.order", Args: []byte(`{"item":"tea"}`)})
 		r.Saw(1, 1)
 	})
