@@ -194,7 +194,7 @@ func TestRemoteCommandPrintsWhatTheLocalOneDoes(t *testing.T) {
 			t.Errorf("errand %s, which should exit with %s\nhere: %s\nthere: %s", line, exit, here, there)
 		}
 	}
-	for _, line := range []string{"init", "add mixed.say", "audit prune", "auth status", "policy list", "mcp serve", "ui", "list --project ."} {
+	for _, line := range []string{"init", "add mixed.say", "audit prune", "auth allow mixed", "policy list", "mcp serve", "ui", "list --project ."} {
 		if got := run(remote, line); !strings.HasPrefix(got, "exit 2\n") || !strings.Contains(got, "ERRAND_URL") {
 			t.Errorf("errand %s: %s", line, got)
 		}

@@ -67,7 +67,7 @@ func (t *Target) TakesSite() bool {
 }
 
 // NeedsSite reports whether the manifest has no usable endpoint, so that a tenant must bring one.
-func (t *Target) NeedsSite() bool { return t.Endpoint == "" }
+func (t *Target) NeedsSite() bool { return len(t.Origins) == 0 }
 
 // At returns the target on a tenant's own site, or for no baseURL t itself, if that has an address.
 func (t *Target) At(tenant, baseURL string) (*Target, error) {

@@ -42,7 +42,8 @@ func TestAStaleAnswerIsRefused(t *testing.T) {
 }
 
 func TestTheAuditHasEachWaitAsItWas(t *testing.T) {
-	rig.Run(t, "asked for, and cut short", `{"jitter":0,"base_delay_ms":10000}`, func(t *testing.T, r *rig.Rig) {
+	here := onlyLocal("it reads the audit as soon as a cancelled call returns, which a server may not have heard yet")
+	here.Run(t, "asked for, and cut short", `{"jitter":0,"base_delay_ms":10000}`, func(t *testing.T, r *rig.Rig) {
 		r.Shop.Script(fakeapi.Step{Status: 503, Header: map[string]string{"Retry-After": "3"}}, fakeapi.Step{Status: 503})
 		ctx, cancel := context.WithCancel(t.Context())
 		defer time.AfterFunc(5*time.Second, cancel).Stop()

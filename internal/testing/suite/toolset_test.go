@@ -69,6 +69,7 @@ func TestAToolsetInSearchModeHasAllThatMCPHas(t *testing.T) {
 }
 
 func TestAToolsetInDirectModePollsAndResumes(t *testing.T) {
+	ownCredentials(t)
 	both.InMemory(t, `{}`, func(t *testing.T, r *rig.Rig) {
 		a := newAgent(t, r, errand.ToolsetOptions{Mode: "direct", Only: []string{"*.create"}})
 		rig.Says(t, fmt.Sprint(a.names()), "[shop_orders_create shop_payments_create errand_info errand_resume ")
