@@ -1,5 +1,3 @@
--- Locks and limits
-
 -- Figures and the inbox
 ALTER TABLE attempts ADD COLUMN wait_asked BOOLEAN NOT NULL DEFAULT FALSE; -- the provider set the wait after it
 CREATE INDEX calls_unknown ON calls (id) WHERE state = 'unknown';

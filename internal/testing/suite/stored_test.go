@@ -29,6 +29,11 @@ const (
 		{"id":"once","target":["shop.orders.delete"],"limit":{"max":1,"per":"24h"},"action":{"type":"QUOTA_EXCEEDED"}}]}`
 )
 
+// storedScript goes on only if its clock and its random numbers are replayed as they were.
+const storedScript = `const item = Math.random() + " " + Date.now(), first = await call("shop.orders.get", {id: 1});
+await call("shop.orders.create", {item, amount: 901});
+return first.item`
+
 func storedOrder(item, key string) errand.Request {
 	req := rig.Call("orders.create", `{"item":"`+item+`","amount":4.50}`)
 	req.Key = key
@@ -81,7 +86,10 @@ func storeSomeOfEverything(t *testing.T, r *rig.Rig) {
 	_ = r.Fails(buyTea(), "provider_rejected", errand.Failed)
 	r.Succeeds(rig.Call("orders.delete", `{"id":2}`))
 	approveIt(t, r, isHeld(r, rig.Call("orders.create", `{"amount":900}`)))
-	_, _, err := access.CreateToken(t.Context(), r.DB, access.Principal{Name: "bot", Role: access.Agent}, 0)
+	approveIt(t, r, isHeld(r, scriptOf(storedScript)))
+	must(r.Connect(t.Context(), "acme", "shop", []byte("acme-"+storedToken)))
+	bot := access.Principal{Name: "bot", Role: access.Agent, Only: []string{"shop.*"}}
+	_, _, err := access.CreateToken(t.Context(), r.DB, bot, 0)
 
 	to := filepath.Join("testdata", "stored", *makeStored)
 	err = errors.Join(err, r.Close(), r.DB.Close(), os.RemoveAll(filepath.Join(r.Home, "cache")), os.RemoveAll(filepath.Join(r.Home, "credentials", "locks")),
@@ -95,10 +103,11 @@ func checkStored(t *testing.T, r *rig.Rig, format int) {
 	if err := r.DB.Check(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	rig.Equal(t, "6", len(r.Audit()))
-	if made, err := tokens.List(t.Context(), r.DB); err != nil || len(made) != 1 || made[0].Name != "bot" {
-		t.Errorf("tokens %v, %v", made, err)
+	made, want := must(tokens.List(t.Context(), r.DB)), "6 1 bot []"
+	if format >= 11 { // the first with scripts, and tokens that are limited
+		want = "7 1 bot [shop.*]"
 	}
+	rig.Equal(t, want, len(r.Audit()), len(made), made[0].Name, []string(made[0].Only))
 	var firstKey string
 	inStore(t, r, func(tx *store.Tx) error {
 		_, err := tx.Get([]any{&firstKey}, `SELECT provider_key FROM calls WHERE tool = 'shop.orders.update'`)
@@ -124,6 +133,11 @@ func checkStored(t *testing.T, r *rig.Rig, format int) {
 	// The run goes on from its second step, with the first one's output.
 	rig.Equal(t, `{"order":3,"payment":9,"item":"tea"}`, string(r.Succeeds(buyTea()).Data))
 	rig.Equal(t, "4", len(r.Shop.Requests()))
+	if format >= 11 {
+		rig.Equal(t, `"keyed" 5`, r.Succeeds(scriptOf(storedScript)).Data, len(r.Shop.Requests()))
+		r.Succeeds(ordersOf("acme"))
+		rig.Equal(t, "Bearer acme-"+storedToken, r.Sent("Authorization")[5])
+	}
 }
 
 // serviceOf reaches what the public package does not export.
