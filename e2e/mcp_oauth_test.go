@@ -94,11 +94,11 @@ func TestOAuthIntoMCP(t *testing.T) {
 		}
 	}
 
-	// The provider's own ID token is good for the API, and is not for this audience.
+	// The ID token that `errand login` gets is good on every route.
 	idToken := s.idToken(t)
 	api, _ := s.do(t, idToken, "GET /v1/whoami", "")
-	mcp, text := s.do(t, idToken, "POST /mcp", "")
-	if api != http.StatusOK || mcp != http.StatusUnauthorized {
+	mcp, text := s.do(t, idToken, "POST /mcp", "") // let in, and then found empty
+	if api != http.StatusOK || mcp != http.StatusBadRequest && mcp != http.StatusUnsupportedMediaType {
 		t.Errorf("an ID token got %d, and at /mcp %d %s", api, mcp, text)
 	}
 }

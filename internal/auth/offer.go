@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,29 +15,39 @@ import (
 	"github.com/errand/errand/internal/text/redact"
 )
 
+// replyMembers lists what only the replies of token endpoints, and the files that keep them, have.
+func replyMembers() []string {
+	return strings.Fields(`token_type scope scopes id_token expires expires_at expires_on expiry expiry_date issued_at
+		created_at refresh_token_expires_in instance_url user_id account_id ok authed_user`)
+}
+
 // checkMembers refuses a member that would be ignored, since a misspelt base_url would send the credential elsewhere.
-// A token endpoint's whole reply may have any others.
-func checkMembers(members map[string]json.RawMessage, isReply bool) error {
+// A token endpoint's whole reply may have any that is no slip for one of ours.
+func checkMembers(members map[string]json.RawMessage) error {
 	own := []string{"access_token", "refresh_token", "expires_in", "client_id", "client_secret", "also", "base_url"}
-	usual := []string{"scope", "id_token", "refresh_token_expires_in"}
-	plain := strings.NewReplacer("_", "", "-", "", " ", "")
-	for name := range members {
-		misspelt := slices.IndexFunc(own, func(known string) bool {
-			return strings.EqualFold(plain.Replace(name), plain.Replace(known))
-		})
-		switch {
-		case slices.Contains(own, name), slices.Contains(usual, name), keys.Reads(name), isReply && misspelt < 0:
-		case misspelt >= 0:
-			return fault.New(fault.Validation, "the credential has an unknown key %q; did you mean %q?", name, own[misspelt])
-		case len(name) > 24 || strings.ContainsAny(name, "0123456789"): // it may be a secret in the wrong place
-			return fault.Hinted(fault.New(fault.Validation, "the credential has an unknown key"),
-				"the usual ones are %s", strings.Join(own, ", "))
-		default:
-			return fault.Hinted(fault.New(fault.Validation, "the credential has an unknown key %q%s", name,
-				fault.DidYouMean(name, own)), "the usual ones are %s", strings.Join(own, ", "))
+	usual := replyMembers()
+	isReply := hasAny(members, usual...) || hasAny(members, "refresh_token", "expires_in")
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if slices.Contains(own, name) || slices.Contains(usual, name) || keys.Reads(name) {
+			continue
 		}
+		slip := slices.ContainsFunc(own, func(meant string) bool {
+			return members[meant] == nil && fault.IsSlip(name, meant)
+		})
+		if isReply && !slip {
+			continue
+		}
+		e := fault.New(fault.Validation, "the credential has an unknown key %q%s", name, fault.DidYouMean(name, own))
+		if len(name) > 24 || strings.ContainsAny(name, "0123456789") { // it may be a secret in the wrong place
+			e = fault.New(fault.Validation, "the credential has an unknown key")
+		}
+		return fault.Hinted(e, "the usual ones are %s", strings.Join(own, ", "))
 	}
 	return nil
+}
+
+func hasAny(members map[string]json.RawMessage, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return members[name] != nil })
 }
 
 // checkJSON checks the members of an offer that is a JSON object, and reads the base_url beside a nested token.
@@ -48,11 +59,10 @@ func (o *Offer) checkJSON(text []byte) error {
 	if baseURL := members["base_url"]; baseURL != nil && json.Unmarshal(baseURL, &o.BaseURL) != nil {
 		return fault.New(fault.Validation, "base_url must be a string")
 	}
-	isReply := members["token_type"] != nil || members["authed_user"] != nil || members["ok"] != nil
-	if isReply {
-		o.Key = nil // Slack's has an app_id, which is no part of a key
+	if hasAny(members, "access_token", "refresh_token", "authed_user") && !hasAny(members, "login") {
+		o.Key = nil // beside a token, Slack's app_id or Google's token_uri is no part of a key
 	}
-	return checkMembers(members, isReply)
+	return checkMembers(members)
 }
 
 // Object returns the offer as JSON that ParseOffer reads back. It holds the secrets.

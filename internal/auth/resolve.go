@@ -150,7 +150,9 @@ func (r *Resolver) resolve(ctx context.Context, n Need, x *oauth.Exchange, refus
 }
 
 // fetch does what a source needs to give its secret: a helper is run, and a token renewed.
-func (r *Resolver) fetch(ctx context.Context, n Need, x *oauth.Exchange, s *source, c, refused *Credential) (err error) {
+func (r *Resolver) fetch(
+	ctx context.Context, n Need, x *oauth.Exchange, s *source, c, refused *Credential,
+) (err error) {
 	if s.kind == FromCommand {
 		s.printed, err = r.helpers.get(ctx, r.root, s.auth, r.OwnVariables())
 		if s.secret = s.printed; err == nil && s.auth.Keyed() {
@@ -169,7 +171,8 @@ func (r *Resolver) fetch(ctx context.Context, n Need, x *oauth.Exchange, s *sour
 		s.secret = s.connection.secret(s.auth, true)
 	}
 	if err == nil && strings.ContainsFunc(string(s.secret), unicode.IsControl) {
-		err = fault.Hinted(fault.New(fault.Auth, "%s holds a line break or another control character", s), "set it to the key alone")
+		err = fault.Hinted(fault.New(fault.Auth, "%s holds a line break or another control character", s),
+			"set it to the key alone")
 	}
 	return err
 }
@@ -213,7 +216,9 @@ func (c *Credential) hasGiven(a *tool.Auth) bool {
 }
 
 func (c *Credential) has(place request.Extra) bool {
-	return slices.ContainsFunc(c.parts, func(p part) bool { return p.in == place.In && strings.EqualFold(p.name, place.Name) })
+	return slices.ContainsFunc(c.parts, func(p part) bool {
+		return p.in == place.In && strings.EqualFold(p.name, place.Name)
+	})
 }
 
 // Variables lists the environment variables that may hold a provider's credential.

@@ -59,7 +59,8 @@ func (s *source) advice(n Need) string {
 	case FromCommand:
 		fix = "sign in to that program again"
 	}
-	return "the provider refused the credential from " + s.String() + "; " + fix + `, or check "auth" for ` + n.Name + " in manifest.json"
+	return "the provider refused the credential from " + s.String() + "; " + fix +
+		`, or check "auth" for ` + n.Name + " in manifest.json"
 }
 
 // search is one look for one part. It runs no helper and renews nothing.
@@ -86,7 +87,9 @@ func (s *search) finders() []finder {
 
 // first returns the source that wins, or else what is missing. One that cannot
 // be read is an error: the next might belong to another account.
-func (r *Resolver) first(ctx context.Context, n Need, a *tool.Auth, main bool) (found *source, missing *fault.Error, err error) {
+func (r *Resolver) first(
+	ctx context.Context, n Need, a *tool.Auth, main bool,
+) (found *source, missing *fault.Error, err error) {
 	if err := r.checkVariables(Variables(n.Name, a)); err != nil {
 		return nil, nil, err
 	}
@@ -115,7 +118,8 @@ func (s *search) missing() *fault.Error {
 	if s.passed != nil {
 		return s.passed
 	}
-	connect := Owner{Tenant: s.need.Tenant, Name: s.need.Name}.command("connect")
+	owner := Owner{Tenant: s.need.Tenant, Name: s.need.Name}
+	connect := owner.command("connect")
 	if s.need.Auth != nil && s.need.Auth.Apart {
 		return s.missingApart(connect)
 	}
@@ -124,14 +128,15 @@ func (s *search) missing() *fault.Error {
 		what = "client certificate"
 	}
 	if s.need.Tenant != "" {
-		return Owner{Tenant: s.need.Tenant, Name: s.need.Name}.lacks(what)
+		return owner.lacks(what)
 	}
 	e := fault.Hinted(fault.New(fault.Auth, "there is no %s for %s", what, s.need.Name),
 		"%s, or run `%s`", supplyHint(s.need.Name, s.auth), connect)
 	if s.auth.ProviderSlug != "" {
 		e.Message += ", and a connection made with Swytchcode does not carry over"
 		if s.auth.Type == tool.AuthOAuth2 && s.auth.TokenURL == "" {
-			e.Hint += ` and give an access token; to sign in and renew it, first add your own OAuth app's token_url, authorization_url and client_id to "auth" in manifest.json`
+			e.Hint += ` and give an access token; to sign in and renew it, first add your own OAuth app's ` +
+				`token_url, authorization_url and client_id to "auth" in manifest.json`
 		}
 	}
 	return e
@@ -209,12 +214,14 @@ func (r *Resolver) fromDotenv(names []string) (name string, secret redact.Secret
 	}
 	file, err := r.dotenv.Get()
 	if err != nil {
-		return "", "", fault.Hinted(fault.New(fault.Config, "%s cannot be used: %w", path, err), "mend that file, or set %s in the environment", names[0])
+		return "", "", fault.Hinted(fault.New(fault.Config, "%s cannot be used: %w", path, err),
+			"mend that file, or set %s in the environment", names[0])
 	}
 	for _, name := range names {
 		v := file[name]
 		if v.Err != nil {
-			return name, "", fault.Hinted(fault.New(fault.Config, "%s:%d: the value of %s %w", path, v.Line, name, v.Err), "mend that line")
+			return name, "", fault.Hinted(fault.New(fault.Config, "%s:%d: the value of %s %w", path, v.Line, name, v.Err),
+				"mend that line")
 		}
 		if text := strings.TrimSpace(string(v.Text)); text != "" {
 			return name, redact.Secret(text), nil
@@ -245,8 +252,10 @@ func (s *search) inCommand(ctx context.Context) (*source, error) {
 		return nil, err
 	}
 	if !chosen.allows(s.need, s.auth.Command) {
-		s.passed = fault.Hinted(fault.New(fault.Auth, "this project gets the credential for %s from the command `%s` and sends it to %s, which you have not allowed",
-			s.need.Name, s.auth.Command, Origin(s.need.Endpoint)), "if you trust both, run `errand auth allow %s`", word(s.need.Name))
+		s.passed = fault.Hinted(fault.New(fault.Auth,
+			"this project gets the credential for %s from the command `%s` and sends it to %s, which you have not allowed",
+			s.need.Name, s.auth.Command, Origin(s.need.Endpoint)),
+			"if you trust both, run `errand auth allow %s`", word(s.need.Name))
 		return nil, nil
 	}
 	return s.found(FromCommand, "", ""), nil

@@ -53,7 +53,9 @@ func (s *Status) describe(o Owner, c *Connection) {
 	s.Workspace, s.Mode, s.Origins = o.Workspace, c.Mode, c.Origins
 	s.BaseURL, s.State = c.BaseURL, c.state()
 	s.ExpiresAt, s.Refreshable = c.Token.ExpiresAt(), c.renewable() && !c.Dead
-	if c.Dead || !c.tokenless() && !c.Token.Usable() && (!c.renewable() || c.Failure != nil && c.Failure.Category == fault.Auth) {
+	expired := !c.tokenless() && !c.Token.Usable()
+	refused := c.Failure != nil && c.Failure.Category == fault.Auth
+	if c.Dead || expired && (!c.renewable() || refused) {
 		s.fail(c.problem(o))
 	}
 }
@@ -134,7 +136,8 @@ func (r *Resolver) Stored(ctx context.Context) ([]*Status, error) {
 			return nil, err
 		}
 		for _, c := range cmp.Or(rec, &record{}).Connections {
-			s := &Status{Name: rec.Name, Tenant: rec.Tenant, Ready: true, Source: FromStore, Detail: (&source{owner: rec.Owner}).String()}
+			s := &Status{Name: rec.Name, Tenant: rec.Tenant, Ready: true, Source: FromStore}
+			s.Detail = (&source{owner: rec.Owner}).String()
 			s.describe(rec.Owner, &c)
 			all = append(all, s)
 		}

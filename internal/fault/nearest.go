@@ -44,6 +44,9 @@ func DidYouMean(name string, candidates []string) string {
 	return ""
 }
 
+// IsSlip reports whether name is one keystroke from known, or differs only in case and separators.
+func IsSlip(name, known string) bool { return distance(fold(name), fold(known)) <= 1 }
+
 // fold drops case and separators, so that maxRetries matches max_retries.
 func fold(s string) []rune {
 	return []rune(strings.Map(func(r rune) rune {

@@ -5,6 +5,7 @@ package publicnet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -71,8 +72,11 @@ func (d *Dialer) Check(ctx context.Context, to *url.URL) error {
 	return nil
 }
 
+// ErrPrivate is in the chain of every refusal. Its text follows the address.
+var ErrPrivate = errors.New("leads to a private address, and was not called")
+
 func refusal(address string) error {
-	return fault.Hinted(fault.New(fault.PolicyDenied, "%s leads to a private address, and was not called", address),
+	return fault.Hinted(fault.New(fault.PolicyDenied, "%s %w", address, ErrPrivate),
 		"a tenant's site may be on a private network only if tenant_endpoints names it with no wildcard")
 }
 

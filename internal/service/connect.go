@@ -69,7 +69,7 @@ func (s *Service) target(ctx context.Context, name string) (*auth.Target, error)
 func (s *Service) exchangeFor(t *auth.Target, tenant string) (*oauth.Exchange, error) {
 	x, err := s.TokenExchange(t.Integration, tenant)
 	if err == nil && t.Site.PublicOnly {
-		x.PublicOnly = t.OnSite
+		x.PublicOnly, x.Dialer = t.OnSite, s.engine.Dialer
 	}
 	return x, err
 }

@@ -124,7 +124,7 @@ func Open(o Options) (*Service, error) {
 		s.ownTransport = newTransport(dialer)
 		o.Transport = s.ownTransport
 	}
-	s.Servers = &mcpcall.Pool{Root: o.Project.Root, Transport: o.Transport}
+	s.Servers = &mcpcall.Pool{Root: o.Project.Root, Transport: o.Transport, Dialer: dialer}
 	s.engine = &engine.Engine{
 		Home: dir, Project: s.Name, DB: s.DB, Catalog: s.Catalog, Credentials: s.Credentials, Rules: s.Rules,
 		Transport: o.Transport, Dialer: dialer, Kept: s.Kept,

@@ -126,7 +126,8 @@ func spellings() map[string]string {
 		all[name] = name
 	}
 	for _, name := range strings.Fields("type project_id auth_uri auth_provider_x509_cert_url client_x509_cert_url " +
-		"universe_domain Version Expiration AccountId AssumedRoleUser PackedPolicySize Credentials AccessKey login tls") {
+		"universe_domain Version Expiration AccountId AssumedRoleUser PackedPolicySize Credentials AccessKey login tls " +
+		"SourceIdentity SubjectFromWebIdentityToken Provider Audience ResponseMetadata") {
 		all[name] = ""
 	}
 	return all

@@ -41,6 +41,8 @@ type Exchange struct {
 	Row audit.Attempt
 	// PublicOnly, if set, says which addresses are a stranger's, and so must not lead to a private network.
 	PublicOnly func(address string) bool
+	// Dialer is that of Transport, if it is errand's own.
+	Dialer *publicnet.Dialer
 	// OnRetry, if set, is told of each wait.
 	OnRetry func(retry.Event)
 }
@@ -144,6 +146,9 @@ func (x *Exchange) send(caller context.Context, p post) (r *reply, sent bool, er
 		ctx = publicnet.Only(ctx)
 	}
 	req, err := p.request(ctx)
+	if err == nil {
+		err = x.Dialer.Check(ctx, req.URL)
+	}
 	if err != nil {
 		return r, false, err
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/publicnet"
 	"github.com/errand/errand/retry"
 )
 
@@ -95,6 +96,9 @@ func judge(r *reply, wants string, sent bool, err error) *Failure {
 	}
 	if ok && err == nil && got != "" && !strings.ContainsFunc(got, unicode.IsControl) {
 		return nil
+	}
+	if errors.Is(err, publicnet.ErrPrivate) {
+		return &Failure{category: fault.PolicyDenied, text: publicnet.ErrPrivate.Error()}
 	}
 	if err != nil && (ok || r.status == 0) {
 		f := &Failure{Doubt: sent, category: fault.Network, text: "could not be reached: " + err.Error(), passing: retry.IsRetryable(err)}

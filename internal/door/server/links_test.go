@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/fakeapi"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/testing/rig"
 )
@@ -141,6 +142,26 @@ func TestALinkAsksForWhatTheTypeNeeds(t *testing.T) {
 			t.Errorf("under %s the site got %q", c.auth, keys)
 		}
 	}
+}
+
+func TestALoginByLinkBreaksWhenItsPasswordIsRefused(t *testing.T) {
+	p := newProduct(t, `{}`, `{"type":"login","token_url":"/oauth/session",
+		"login":{"form":{"u":"{username}","p":"{password}"},"token":".authed_user.access_token"}}`)
+	address := p.link(errand.LinkRequest{BaseURL: p.acme.url})
+	visit(t, p.r, address, nil).is(t, 200, `name="password"`)
+	back := visit(t, p.r, address, url.Values{"username": {"ada"}, "password": {"her-password"}})
+	_, err := p.rt.ConfirmLink(t.Context(), back.query("link"), "acme")
+	check(t, err)
+	_, err = p.call("acme", "orders.list", `{}`)
+	check(t, err)
+	rig.Equal(t, "[/oauth/session?p=her-password&u=ada] [acme-access-1] acme:ready",
+		fmt.Sprint(p.acme.oauthRequests(), " ", p.acme.keys(), " ", p.states("")))
+
+	p.acme.shop.Script(fakeapi.Step{Status: 401})
+	p.acme.answerNext(`{"error":"wrong_password"}`)
+	_, err = p.call("acme", "orders.list", `{}`)
+	mustConnect(t, err)
+	rig.Equal(t, "acme:broken", p.states("?state=broken"))
 }
 
 func TestAForwardedOrExpiredLinkStoresNothing(t *testing.T) {

@@ -33,6 +33,9 @@ func undescribed() map[string]string {
 		"POST /auth/account": "agent", "GET /oauth/authorize": "agent", "POST /oauth/authorize": "agent",
 		"GET /.well-known/oauth-protected-resource/mcp": "open", "GET /.well-known/oauth-authorization-server": "open",
 		"POST /oauth/register": "open", "POST /oauth/token": "open", "POST /oauth/revoke": "open",
+		"OPTIONS /oauth/register": "open", "OPTIONS /oauth/token": "open", "OPTIONS /oauth/revoke": "open",
+		"OPTIONS /.well-known/oauth-protected-resource/mcp": "open",
+		"OPTIONS /.well-known/oauth-authorization-server":   "open",
 	}
 }
 

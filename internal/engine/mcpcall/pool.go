@@ -9,6 +9,7 @@ import (
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/importer/mcp"
+	"github.com/errand/errand/internal/publicnet"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -25,6 +26,8 @@ type Pool struct {
 	// Root is the project's folder.
 	Root      string
 	Transport http.RoundTripper
+	// Dialer is that of Transport, if it is errand's own.
+	Dialer *publicnet.Dialer
 	// Remote means that its callers are on other machines, where a path is of no use.
 	Remote bool
 
@@ -85,7 +88,9 @@ func (p *Pool) newSession(server Server) *session {
 	if server.Certificate != nil {
 		transport = server.Certificate.Transport
 	}
-	return &session{pool: p, server: server, turn: make(chan struct{}, 1), web: web{transport: transport}}
+	return &session{
+		pool: p, server: server, turn: make(chan struct{}, 1), web: web{transport: transport, dialer: p.Dialer},
+	}
 }
 
 // show has the session's requests carry the server's present credential.

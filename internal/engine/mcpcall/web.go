@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/errand/errand/internal/auth"
+	"github.com/errand/errand/internal/publicnet"
 	"github.com/errand/errand/retry"
 )
 
@@ -21,6 +22,7 @@ const maxErrorBody = 1 << 20
 // web carries a session's requests. The SDK's errors do not say whether a request arrived, so that is noted here.
 type web struct {
 	transport http.RoundTripper
+	dialer    *publicnet.Dialer
 	// header is the latest caller's, whose token is the newest.
 	header atomic.Pointer[http.Header]
 }
@@ -109,6 +111,9 @@ func isCall(req *http.Request) bool { return req.Header.Get("Mcp-Method") == "to
 
 // send makes one request, and reads all of its reply unless that is a stream.
 func (w *web) send(req *http.Request, o *outcome) (*http.Response, error) {
+	if o.err = w.dialer.Check(req.Context(), req.URL); o.err != nil {
+		return nil, o.err
+	}
 	resp, sent, err := retry.SendOnce(w.transport, req)
 	if next := redirected(req, resp); next != nil {
 		resp.Body.Close()

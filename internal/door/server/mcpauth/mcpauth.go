@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/errand/errand/internal/door/server/access"
@@ -40,13 +42,27 @@ func New(db *store.DB, a *access.Authenticator, onOutage func(error)) *Server {
 
 // OpenRoutes returns the routes that a client uses before it has a token, by ServeMux pattern.
 func (s *Server) OpenRoutes() map[string]http.HandlerFunc {
-	return map[string]http.HandlerFunc{
+	routes := map[string]http.HandlerFunc{
 		"GET " + access.MetadataPath:                  s.answer(http.StatusOK, s.describeResource),
 		"GET /.well-known/oauth-authorization-server": s.answer(http.StatusOK, s.describeServer),
 		"POST " + registerPath:                        s.answer(http.StatusCreated, register),
 		"POST " + tokenPath:                           s.answer(http.StatusOK, s.token),
 		"POST " + revokePath:                          s.answer(http.StatusOK, s.revoke),
 	}
+	for _, pattern := range slices.Collect(maps.Keys(routes)) {
+		_, path, _ := strings.Cut(pattern, " ")
+		routes["OPTIONS "+path] = preflight
+	}
+	return routes
+}
+
+// allowAnyOrigin lets a client in a web page read the answer. That is safe where no cookie is read.
+func allowAnyOrigin(w http.ResponseWriter) { w.Header().Set("Access-Control-Allow-Origin", "*") }
+
+func preflight(w http.ResponseWriter, _ *http.Request) {
+	allowAnyOrigin(w)
+	w.Header().Set("Access-Control-Allow-Headers", "Content-Type, MCP-Protocol-Version")
+	w.WriteHeader(http.StatusOK)
 }
 
 // Pages returns the routes for a person of any role. Each needs their principal in the request's context.
@@ -59,17 +75,12 @@ func (s *Server) Pages() map[string]http.HandlerFunc {
 	}
 }
 
-// Authenticate is that of package access, for /mcp. It also takes the tokens of grants, and takes no ID token,
-// whose audience is a client and never this resource.
+// Authenticate is that of package access, for /mcp. It also takes the tokens of grants.
 func (s *Server) Authenticate(r *http.Request) (access.Principal, error) {
-	token, given := access.Bearer(r)
-	switch {
-	case given && strings.HasPrefix(token, access.MCPPrefix):
+	if token, given := access.Bearer(r); given && strings.HasPrefix(token, access.MCPPrefix) {
 		return s.access.Find(r.Context(), func(tx *store.Tx) (access.Principal, error) {
 			return s.holderOf(tx, token, s.resource(r))
 		})
-	case given && !strings.HasPrefix(token, tokens.Prefix):
-		return access.Principal{}, refused("the token was not issued for %s, which takes no ID token", s.resource(r))
 	}
 	return s.access.Authenticate(r)
 }
@@ -162,6 +173,7 @@ func (s *Server) answer(success int, serve func(*http.Request) (any, error)) htt
 			status, body = http.StatusServiceUnavailable, oauthError{"temporarily_unavailable", "try again shortly"}
 			w.Header().Set("Retry-After", "1")
 		}
+		allowAnyOrigin(w)
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")
 		w.WriteHeader(status)

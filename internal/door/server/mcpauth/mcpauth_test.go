@@ -200,11 +200,27 @@ func TestFromTheAddressToAToken(t *testing.T) {
 	s.ask("GET /v1/whoami", "", "Authorization", bearer).is(401, "issued for /mcp")
 	s.ask("POST /auth/login", "token="+issued.field("access_token")).is(401, "issued for /mcp")
 	s.ask("POST https://other.example.com/mcp", "", "Authorization", bearer).is(401, "not issued for https://other")
-	s.ask("POST /mcp", "", "Authorization", "Bearer a.b.c").is(401, "takes no ID token")
+	s.ask("POST /mcp", "", "Authorization", "Bearer a.b.c").is(401, "not one of this server's")
 	s.ask("POST /mcp", "", "Authorization", "Bearer "+issued.field("refresh_token")).is(401, "")
 
 	s.redeem(code).is(400, "used before")
 	s.use(issued).is(401, "revoked")
+}
+
+func TestAWebPageMayReadOnlyWhatNeedsNoCookie(t *testing.T) {
+	s := newSite(t, store.New(t.TempDir()))
+	for line, want := range map[string]string{
+		"GET " + access.MetadataPath: "*", "GET /.well-known/oauth-authorization-server": "*",
+		"POST /oauth/register": "*", "POST /oauth/token": "*", "POST /oauth/revoke": "*",
+		"GET /oauth/authorize": "", "GET /auth/account": "",
+	} {
+		_, path, _ := strings.Cut(line, " ")
+		for _, request := range []string{line, "OPTIONS " + path} {
+			header := s.ask(request, "", "Origin", "https://chat.example.org").Header()
+			rig.Equal(t, request+want, request+header.Get("Access-Control-Allow-Origin"))
+			rig.Equal(t, "", header.Get("Access-Control-Allow-Credentials"))
+		}
+	}
 }
 
 func TestRequestsThatAreRefused(t *testing.T) {
