@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +21,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/e2e/rig"
+	"github.com/errand/errand/internal/auth/vault"
 	"github.com/errand/errand/internal/store"
 )
 
@@ -91,6 +95,43 @@ func TestAWriteTakesTenRoundTripsAtMost(t *testing.T) {
 			t.Errorf("%s: round trips %v", c.name, trips)
 		}
 		t.Logf("%s: %d round trips", c.name, slices.Min(trips))
+	}
+
+	// Nor does a visit to the console stop the fleet, or what an operator puts on a timer.
+	jar, err := cookiejar.New(nil)
+	check(t, err)
+	browser := http.Client{Jar: jar, Timeout: time.Minute,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	for _, path := range []string{"/auth/login", "/auth/logout"} {
+		resp, err := browser.PostForm(replica.URL+path, url.Values{"token": {token}})
+		check(t, err)
+		if check(t, resp.Body.Close()); resp.StatusCode != http.StatusSeeOther {
+			t.Errorf("%s: %s", path, resp.Status)
+		}
+	}
+	_, err = owner.Do(ctx, "audit", "prune")
+	check(t, err)
+}
+
+func TestARefreshedTokenOutlivesABrokenConnection(t *testing.T) {
+	t.Parallel()
+	database, ctx := newDatabase(t, sharedPostgres(t)), t.Context()
+	db := store.At(t.TempDir(), database)
+	defer db.Close()
+	storage, _ := vault.For(db, t.TempDir())
+	unlock, err := storage.Lock(ctx, "record")
+	check(t, err)
+	defer unlock()
+	_, err = connectTo(t, database).Exec(ctx, `CREATE SEQUENCE tries;
+		CREATE FUNCTION break_once() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			IF nextval('tries') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
+			RETURN NEW;
+		END $$;
+		CREATE TRIGGER break_once BEFORE INSERT ON vault FOR EACH ROW EXECUTE FUNCTION break_once()`)
+	check(t, err)
+	check(t, storage.Put(ctx, "record", []byte("new")))
+	if stored, err := storage.Get(ctx, "record"); string(stored) != "new" {
+		t.Errorf("%q is stored: %v", stored, err)
 	}
 }
 

@@ -19,13 +19,15 @@ func (d *decision) start() error {
 
 func (d *decision) wait(r *Call) error {
 	d.Move, d.Record = Wait, r
-	first := d.claim.awaited == ""
-	d.claim.awaited = r.ID
-	if !first {
-		return nil
+	if d.claim.awaited == "" {
+		// The claim outlives this transaction. Had it waited with no arrival, any old same call would overlap with it.
+		_, err := d.tx.Get([]any{&d.claim.arrival}, `SELECT coalesce(max(seq), 0) FROM `+d.book.Table().Name)
+		if err != nil {
+			return err
+		}
 	}
-	_, err := d.tx.Get([]any{&d.claim.arrival}, `SELECT coalesce(max(seq), 0) FROM `+d.book.Table().Name)
-	return err
+	d.claim.awaited = r.ID
+	return nil
 }
 
 func (d *decision) refuse(r Refusal) {

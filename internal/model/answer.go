@@ -69,7 +69,7 @@ func (s *Session) answer(ctx context.Context, fields *doc.Object, name string, d
 // cutShort is answer for a model that has no errand_result. Only the data is cut, so that it learns the outcome.
 func (s *Session) cutShort(fields *doc.Object, name string, data json.RawMessage) Reply {
 	if s.MaxChars > 0 && len(data) > s.MaxChars {
-		if start, total := characters(compact(data), 0, s.MaxChars); total > s.MaxChars {
+		if start, total := characters(compact(data), utf8.DecodeRune, 0, s.MaxChars); total > s.MaxChars {
 			fields.Set("truncated", true)
 			fields.Set("total_chars", number(total))
 			name, data = "preview", doc.Marshal(string(start))

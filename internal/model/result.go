@@ -117,10 +117,11 @@ func (s *Session) pageOfItems(data json.RawMessage, offset, size int) (part []by
 }
 
 func pageOfText(data []byte, offset, size int) (part []byte, end, total int) {
-	if bytes.HasPrefix(data, []byte{'"'}) {
-		data = doc.Unquote(data)
+	decode := utf8.DecodeRune
+	if bytes.HasPrefix(data, []byte{'"'}) { // it is read in place, since it may be long
+		data, decode = data[1:len(data)-1], doc.DecodeQuoted
 	}
-	text, total := characters(data, offset, size)
+	text, total := characters(data, decode, offset, size)
 	// Escapes and wide characters make a text longer than its count.
 	for n := len(text); ; n = n * size / len(part) * 9 / 10 {
 		if part = doc.Marshal(string(text[:n])); len(part) <= size {
@@ -130,16 +131,12 @@ func pageOfText(data []byte, offset, size int) (part []byte, end, total int) {
 }
 
 // characters returns up to n of a text's characters from an offset, and how many it has in all.
-func characters(text []byte, offset, n int) (some []rune, total int) {
-	for ; len(text) > 0 && len(some) < n; total++ {
-		c, width := utf8.DecodeRune(text)
-		if text = text[width:]; total >= offset {
+func characters(text []byte, decode func([]byte) (rune, int), offset, n int) (some []rune, total int) {
+	for ; len(text) > 0; total++ {
+		c, width := decode(text)
+		if text = text[width:]; total >= offset && len(some) < n {
 			some = append(some, c)
 		}
-	}
-	for ; len(text) > 0; total++ { // RuneCount would copy a text that is not all ASCII
-		_, width := utf8.DecodeRune(text)
-		text = text[width:]
 	}
 	return some, total
 }

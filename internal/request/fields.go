@@ -55,15 +55,15 @@ func splitField(field string) (section string, names []string, optional bool) {
 // CheckField returns an error, with the nearest name, unless the tool has an input such as params.id or body.amount.
 func (c *Call) CheckField(field string) error {
 	section, names, optional := splitField(field)
-	known := c.fieldNames()
-	top := strings.Join(append([]string{section}, names[:min(len(names), 1)]...), ".")
 	sectioned := len(names) > 0 && slices.Contains([]string{"params", "headers", "body"}, section)
 	switch {
 	case optional && sectioned:
 		return nil
 	case section == "body" && len(c.tool.Bodies) > 0:
 		return c.checkBodyField(field, names)
-	case slices.Contains(known, top):
+	}
+	known := c.fieldNames()
+	if slices.Contains(known, strings.Join(append([]string{section}, names[:min(len(names), 1)]...), ".")) {
 		return nil
 	}
 	return lacking(field, known)
@@ -96,7 +96,7 @@ func (c *Call) fieldNames() (known []string) {
 }
 
 func (c *Call) checkBodyField(field string, names []string) error {
-	known := c.fieldNames()
+	var known []string
 	for _, m := range bodies(c.tool, c.schemas.NewSet(c.tool.Defs)) {
 		s, path, depth := m.schema, "body.", 0
 		for ; depth < len(names) && s.Types().Has(schema.Object); depth++ {
@@ -113,7 +113,7 @@ func (c *Call) checkBodyField(field string, names []string) error {
 			return nil
 		}
 	}
-	return lacking(field, known)
+	return lacking(field, append(c.fieldNames(), known...))
 }
 
 func valueAt(value any, names []string) any {

@@ -197,7 +197,7 @@ type Pruned struct {
 // Prune removes the old records of every project.
 func (s *Service) Prune(ctx context.Context, limits retention.Limits) (p Pruned, err error) {
 	// Counters go first, since pruning the journal would hide that a call had failed.
-	err = s.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
+	err = s.DB.Write(ctx, store.Key("retention"), func(tx *store.Tx) (err error) {
 		p.Decisions, err = audit.PruneDecisions(tx, limits.Age, math.MaxInt32)
 		if err != nil {
 			return err

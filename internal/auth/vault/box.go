@@ -41,6 +41,7 @@ type Box struct {
 	creating chan struct{}
 
 	opened sync.Map // key id → foundKey
+	given  sync.Map // the environment's key → its hpke.PublicKey, which costs half as much as a Seal
 }
 
 type foundKey struct {
@@ -128,7 +129,12 @@ func (b *Box) publicKey(ctx context.Context) (hpke.PublicKey, error) {
 		if err != nil {
 			return nil, err
 		}
-		return deriveBoxKey(text).PublicKey(), nil
+		public, known := b.given.Load(text)
+		if !known {
+			public = deriveBoxKey(text).PublicKey()
+			b.given.Store(text, public)
+		}
+		return public.(hpke.PublicKey), nil
 	}
 	h, err := b.header(ctx, boxHeaderName)
 	if h == nil && err == nil {

@@ -49,8 +49,10 @@ func (t *Table) Put(ctx context.Context, name string, data []byte) error {
 	overtaken := false
 	before, locked := t.locked.Load(name)
 	err := t.db.Durable(ctx, store.Key("vault", name), func(tx *store.Tx) error {
+		tx.Repeatable() // a connection that breaks must not take that token with it
 		now, err := read(tx, name)
-		if overtaken = locked && !bytes.Equal(now, before.([]byte)); err != nil || overtaken {
+		overtaken = locked && !bytes.Equal(now, before.([]byte)) && !bytes.Equal(now, data)
+		if err != nil || overtaken {
 			return err
 		}
 		if data == nil {

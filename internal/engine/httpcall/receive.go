@@ -79,7 +79,11 @@ func (l replyLimit) copy(w io.Writer, resp *http.Response) (whole bool, err erro
 		resp.StatusCode != http.StatusNotModified { // these two give the length of a body that they do not have
 		return false, nil
 	}
-	n, err := io.CopyBuffer(w, io.LimitReader(resp.Body, l.bytes+1), make([]byte, 16<<10))
+	piece := int64(16 << 10)
+	if resp.ContentLength > 0 {
+		piece = min(piece, resp.ContentLength)
+	}
+	n, err := io.CopyBuffer(w, io.LimitReader(resp.Body, l.bytes+1), make([]byte, piece))
 	return n <= l.bytes, err
 }
 

@@ -69,7 +69,10 @@ func (c *checker) array(r *result, n *doc.Object, v []any) {
 	r.count(n.Get("minItems"), n.Get("maxItems"), len(v), "item", "items")
 	for i, e := range v {
 		if item, ok := element(n, i); ok && !r.full() {
-			c.member(r, strconv.Itoa(i), item, e)
+			// A long list's items are named only if something is to be said of them.
+			if sub := c.check(item, e); len(sub.flaws) > 0 || sub.unsure || c.set.annotate {
+				c.include(r, strconv.Itoa(i), sub)
+			}
 		}
 	}
 	if n.Bool("uniqueItems") {
@@ -150,8 +153,10 @@ func (c *checker) property(r *result, n *doc.Object, name string, s, v any, extr
 }
 
 // member checks one property or item.
-func (c *checker) member(r *result, name string, s, v any) {
-	sub := c.check(s, v)
+func (c *checker) member(r *result, name string, s, v any) { c.include(r, name, c.check(s, v)) }
+
+// include adds a member's result to that of its object or list.
+func (c *checker) include(r *result, name string, sub result) {
 	r.unsure = r.unsure || sub.unsure
 	for _, f := range sub.flaws {
 		f.path, f.depth = "."+name+f.path, f.depth+1

@@ -146,27 +146,24 @@ func unions(n *doc.Object) (all [][]any) {
 
 // parts lists the schemas that always apply to the same value as s, and with
 // maybe also those that can.
-func (s Schema) parts(maybe bool) []*doc.Object {
-	var found []*doc.Object
-	var add func(nodes ...any)
-	add = func(nodes ...any) {
-		for _, node := range nodes {
-			n := object(node)
-			if n == nil || slices.Contains(found, n) {
-				continue
-			}
-			found = append(found, n)
-			add(s.set.target(n))
-			add(n.List("allOf")...)
-			if maybe {
-				add(n.List("anyOf")...)
-				add(n.List("oneOf")...)
-				add(n.Get("then"), n.Get("else"))
-			}
-		}
+func (s Schema) parts(maybe bool) []*doc.Object { return s.appendParts(nil, maybe, s.node) }
+
+func (s Schema) appendParts(found []*doc.Object, maybe bool, node any) []*doc.Object {
+	n := object(node)
+	if n == nil || slices.Contains(found, n) {
+		return found
 	}
-	add(s.node)
-	return found
+	found = s.appendParts(append(found, n), maybe, s.set.target(n))
+	for _, branch := range n.List("allOf") {
+		found = s.appendParts(found, maybe, branch)
+	}
+	if !maybe {
+		return found
+	}
+	for _, branch := range slices.Concat(n.List("anyOf"), n.List("oneOf")) {
+		found = s.appendParts(found, maybe, branch)
+	}
+	return s.appendParts(s.appendParts(found, maybe, n.Get("then")), maybe, n.Get("else"))
 }
 
 // Properties names every property that s declares, in any branch.

@@ -92,7 +92,8 @@ func (w *walked) item(i int) *walked {
 
 // Format returns the format that s gives values of v's type, whichever branch they take, or "".
 func (s Schema) Format(v any) string {
-	for _, n := range s.parts(true) {
+	var room [4]*doc.Object // it is asked of every text and number, so it makes no garbage
+	for _, n := range s.appendParts(room[:0], true, s.node) {
 		format := n.Str("format")
 		has := func(n *doc.Object) bool { return n.Str("format") == format }
 		if format != "" && (n == s.node || s.always(typeOf(v), has, map[*doc.Object]bool{})) {

@@ -99,7 +99,7 @@ func (e *exam) store(ctx context.Context) {
 	}
 	verdict := "ok"
 	// A write transaction, since a store that can only be read stops every POST.
-	err := e.db.Write(ctx, nil, func(*store.Tx) error { return nil })
+	err := e.db.Write(ctx, store.Key("doctor"), func(*store.Tx) error { return nil })
 	if err == nil && !e.db.Shared() {
 		err = e.db.Read(ctx, func(tx *store.Tx) error {
 			_, err := tx.Get([]any{&verdict}, "PRAGMA quick_check(1)")

@@ -76,3 +76,23 @@ func TestAroundALongMember(t *testing.T) {
 		t.Error("half a text was taken")
 	}
 }
+
+func TestAStringIsReadInPlaceAsUnquoteReadsIt(t *testing.T) {
+	parts := []string{``, `a`, `é`, `😀`, `\"`, `\\`, `\/`, `\b`, `\f`, `\n`, `\r`, `\t`, `\u00e9`, `\uFFFD`, `\ud83d`,
+		`\uDE00`, `u0041`, "\xff"}
+	for _, first := range parts {
+		for _, second := range parts {
+			for _, third := range parts {
+				text := first + second + third
+				var read []rune
+				for rest := []byte(text); len(rest) > 0; {
+					c, width := DecodeQuoted(rest)
+					read, rest = append(read, c), rest[width:]
+				}
+				if want := bytes.Runes(Unquote([]byte(`"` + text + `"`))); string(read) != string(want) {
+					t.Fatalf("%q is read as %q, not %q", text, read, want)
+				}
+			}
+		}
+	}
+}

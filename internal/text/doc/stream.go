@@ -7,6 +7,10 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -115,6 +119,29 @@ func Unquote(quoted []byte) []byte {
 	}
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // it replaces invalid UTF-8
 	return text
+}
+
+// DecodeQuoted is utf8.DecodeRune for what stands between the quotes of a valid JSON string.
+func DecodeQuoted(text []byte) (c rune, width int) {
+	switch {
+	case len(text) == 0 || text[0] != '\\':
+		return utf8.DecodeRune(text)
+	case text[1] != 'u':
+		return rune("\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, text[1])]), 2
+	}
+	unit := func(escape []byte) rune {
+		n, _ := strconv.ParseUint(string(escape[2:6]), 16, 16) // the string is valid
+		return rune(n)
+	}
+	if c = unit(text); !utf16.IsSurrogate(c) {
+		return c, 6
+	}
+	if bytes.HasPrefix(text[6:], []byte(`\u`)) {
+		if c = utf16.DecodeRune(c, unit(text[6:])); c != utf8.RuneError {
+			return c, 12
+		}
+	}
+	return utf8.RuneError, 6
 }
 
 // quotedSize counts the usual escapes, since a buffer that is a little short is copied whole.

@@ -151,14 +151,20 @@ func canonicalNumber(s string) string {
 	if len(power) > maxNumberLength { // no parser here gives such a number, and reading it would take seconds
 		return sign + s
 	}
-	exponent := big.NewInt(int64(len(digits) - len(significant) - len(fraction)))
-	if p, ok := new(big.Int).SetString(power, 10); ok {
-		exponent.Add(exponent, p)
+	if exponent := plus(power, len(digits)-len(significant)-len(fraction)); exponent != "0" {
+		return sign + significant + "e" + exponent
 	}
-	if exponent.Sign() == 0 {
-		return sign + significant
+	return sign + significant
+}
+
+// plus adds to a whole number of any length, which may be left out.
+func plus(number string, n int) string {
+	if number != "" {
+		if sum, ok := new(big.Int).SetString(number, 10); ok {
+			return sum.Add(sum, big.NewInt(int64(n))).String()
+		}
 	}
-	return sign + significant + "e" + exponent.String()
+	return strconv.Itoa(n)
 }
 
 // Encode is json.Marshal that leaves <, > and & as they are, and ends with a newline.

@@ -73,7 +73,7 @@ func sameOrigin(r *http.Request) error {
 func (a *Authenticator) begin(w http.ResponseWriter, r *http.Request, who *person, tokenHash string) error {
 	secret := tokens.NewSecret()
 	described, _ := json.Marshal(who) // plain data always marshals
-	err := a.db.Write(r.Context(), nil, func(tx *store.Tx) error {
+	err := a.db.Write(r.Context(), store.Key("sessions"), func(tx *store.Tx) error {
 		err := tx.Exec(`DELETE FROM console_sessions WHERE expires_at <= ? OR hash = ?`,
 			tokens.Now(tx), tokens.Hash(readCookie(r, sessionCookie)))
 		if err != nil {
@@ -115,14 +115,16 @@ func (a *Authenticator) signOut(w http.ResponseWriter, r *http.Request) error {
 	if secret == "" {
 		return a.anonymous()
 	}
-	// Reading first keeps a stranger from taking the writers' lock.
+	// Reading first keeps a stranger from taking a lock.
 	known, key := false, tokens.Hash(secret)
 	err := a.db.Read(r.Context(), func(tx *store.Tx) (err error) {
 		known, err = tx.Get([]any{new(string)}, `SELECT hash FROM console_sessions WHERE hash = ?`, key)
 		return err
 	})
 	if known {
-		err = a.db.Durable(r.Context(), nil, func(tx *store.Tx) error { return tx.Exec(`DELETE FROM console_sessions WHERE hash = ?`, key) })
+		err = a.db.Durable(r.Context(), store.Key("sessions"), func(tx *store.Tx) error {
+			return tx.Exec(`DELETE FROM console_sessions WHERE hash = ?`, key)
+		})
 	}
 	if err != nil {
 		return a.outage("its store", err)
