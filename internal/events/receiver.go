@@ -45,6 +45,9 @@ func NewReceiver(address *url.URL, secrets string) (*Receiver, error) {
 	return r, nil
 }
 
+// Fingerprint differs between receivers, and tells nothing of the URL or the secrets.
+func (r *Receiver) Fingerprint() string { return r.sign("fingerprint " + r.url) }
+
 // post makes one attempt, and follows no redirect. Its error holds no part of the URL or of the reply.
 func (r *Receiver) post(ctx context.Context, transport http.RoundTripper, id, body string) error {
 	ctx, cancel := context.WithTimeout(ctx, postTimeout)

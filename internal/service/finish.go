@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -57,7 +58,29 @@ func (a Awaited) needs() string {
 
 // Standing returns a run that the caller may see.
 func (s *Service) Standing(ctx context.Context, caller api.Caller, id string) (*Standing, error) {
-	t, err := ShowRun().Ask(ctx, s, caller, ID{id})
+	return s.viewOf(caller).standing(ctx, id)
+}
+
+// asItStands returns the timeline with what the run needs. Its error is replaced once the cause has been answered.
+func (s *Standing) asItStands() *runstore.Timeline {
+	t := s.Timeline
+	if t.Needs = s.Needs; len(s.Awaited) == 0 || s.Needs != needsResuming && s.Needs != needsOutputs {
+		return t
+	}
+	if a := s.Awaited[0]; a.Call != nil {
+		t.Error = fmt.Sprintf("it stopped at %s, whose call %s now stands as %s", a.Step, a.Call.ID, a.Call.Outcome)
+	} else {
+		t.Error = fmt.Sprintf("it stopped at %s, whose approval %s is now %s", a.Step, a.Approval.ID, a.Approval.Status)
+	}
+	t.Hint = "`errand runs resume " + t.ID + "` goes on from there"
+	if s.Needs == needsOutputs {
+		t.Hint += ", given --outputs with " + strings.Join(s.Outputs, ", ")
+	}
+	return t
+}
+
+func (v view) standing(ctx context.Context, id string) (*Standing, error) {
+	t, err := v.timeline(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +89,7 @@ func (s *Service) Standing(ctx context.Context, caller api.Caller, id string) (*
 		return run, nil
 	}
 	for _, step := range t.Steps {
-		switch a, err := s.awaited(ctx, step); {
+		switch a, err := v.awaited(ctx, step); {
 		case err != nil && fault.From(err, fault.Internal).Category != fault.NotFound: // or else it has been pruned
 			return nil, err
 		case a.needs() != needsResuming:
@@ -82,9 +105,9 @@ func (s *Service) Standing(ctx context.Context, caller api.Caller, id string) (*
 	if len(run.Awaited) > 0 {
 		first = run.Awaited[0]
 	}
-	if n := len(t.Steps); n > 0 && s.Makes(t.Project) &&
+	if n := len(t.Steps); n > 0 && v.Makes(t.Project) &&
 		(t.Steps[n-1].State == runstore.Succeeded || first.Call != nil && first.Call.Outcome != fault.Failed) {
-		run.Outputs, _ = s.Runs.Lacks(ctx, t.Steps[n-1], first.result) // resuming it meets the same error, and reports it
+		run.Outputs, _ = v.Runs.Lacks(ctx, t.Steps[n-1], first.result) // resuming it meets the same error, and reports it
 	}
 	if run.Needs = first.needs(); run.Needs == needsResuming && len(run.Outputs) > 0 {
 		run.Needs = needsOutputs
@@ -168,7 +191,7 @@ func (s *Service) GoOn(ctx context.Context, caller api.Caller, r Resumption) api
 func (s *Service) ownerOf(ctx context.Context, caller api.Caller, id string) (project, tenant string, _ error) {
 	switch kind, _, _ := strings.Cut(id, "_"); kind {
 	case "run":
-		run, err := ShowRun().Ask(ctx, s, caller, ID{id})
+		run, err := s.viewOf(caller).timeline(ctx, id)
 		if err != nil {
 			return "", "", err
 		}

@@ -60,7 +60,7 @@ func (v view) toolOf(ctx context.Context, id string) (*runstore.Run, string, err
 	var tool, run string
 	switch {
 	case strings.HasPrefix(id, "run_"):
-		r, err := ShowRun().run(ctx, v, ID{id})
+		r, err := v.timeline(ctx, id)
 		if err != nil {
 			return nil, "", err
 		}

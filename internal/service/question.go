@@ -46,7 +46,11 @@ func (s *Service) Ask(_ context.Context, caller api.Caller, q Question) error {
 		return fault.New(fault.Config, "the project has been closed")
 	}
 	s.wakeEvents()
-	return q.answer(view{s, s.Catalog.Within(caller.Only), caller, s.Scope(caller)})
+	return q.answer(s.viewOf(caller))
+}
+
+func (s *Service) viewOf(caller api.Caller) view {
+	return view{s, s.Catalog.Within(caller.Only), caller, s.Scope(caller)}
 }
 
 // Scope returns the records that a caller may see.

@@ -52,12 +52,20 @@ func ListRuns() Op[RunQuery, Runs] {
 // ShowRun is `runs show`.
 func ShowRun() Op[ID, *runstore.Timeline] {
 	return newOp("GET /v1/runs/{id}", func(ctx context.Context, v view, q ID) (*runstore.Timeline, error) {
-		t, err := runstore.Show(ctx, v.DB, q.ID)
-		if err := hidden(err, func() bool { return v.seesRun(ctx, t) }, runstore.NotFound(q.ID)); err != nil {
+		run, err := v.standing(ctx, q.ID)
+		if err != nil {
 			return nil, err
 		}
-		return t, nil
+		return run.asItStands(), nil
 	})
+}
+
+func (v view) timeline(ctx context.Context, id string) (*runstore.Timeline, error) {
+	t, err := runstore.Show(ctx, v.DB, id)
+	if err := hidden(err, func() bool { return v.seesRun(ctx, t) }, runstore.NotFound(id)); err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
 // A step in flight is waited for this long, which is less than a client waits for an answer.
@@ -76,7 +84,7 @@ type Cancellation struct {
 func CancelRun() Op[Cancellation, *runstore.Timeline] {
 	const route = "POST /v1/runs/{id}/cancel"
 	return newOp(route, func(ctx context.Context, v view, q Cancellation) (*runstore.Timeline, error) {
-		t, err := ShowRun().run(ctx, v, ID{q.ID})
+		t, err := v.timeline(ctx, q.ID)
 		for until := time.Now().Add(cancelWait); err == nil; {
 			err = v.DB.Durable(ctx, t.Keys(), func(tx *store.Tx) error {
 				if err := runstore.Expect(tx, q.ID, q.IfState, q.IfSteps); err != nil {

@@ -32,7 +32,7 @@ func TestDirectoryScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": cmdExits, "json": cmdJSON, "replace": cmdReplace,
+			"exits": cmdExits, "json": cmdJSON, "replace": cmdReplace, "snapshot": cmdSnapshot,
 			// twodayspass ages the copies of the directory.
 			"twodayspass": func(ts *testscript.TestScript, _ bool, _ []string) {
 				files, err := filepath.Glob(filepath.Join(ts.Getenv("ERRAND_HOME"), "cache", "directory-*"))

@@ -38,9 +38,6 @@ func (a *app) eventsCommand() *cobra.Command {
 		Example: "  errand events send",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := a.service(a.project)
-			if err == nil {
-				err = s.BeginEvents(cmd.Context())
-			}
 			if err != nil {
 				return err
 			} else if background {
@@ -57,6 +54,9 @@ func (a *app) eventsCommand() *cobra.Command {
 }
 
 func (a *app) sendEvents(ctx context.Context, s *service.Service) error {
+	if err := s.BeginEvents(ctx); err != nil {
+		return err
+	}
 	if err := s.Outbox().Hasten(ctx); err != nil {
 		return err
 	}
@@ -75,31 +75,48 @@ func (a *app) sendEvents(ctx context.Context, s *service.Service) error {
 	return err
 }
 
-// sendEventsForAWhile sends what is due. One such process in a project then stays for the retries.
+// senderLock is held by the one process that sends a project's events to a receiver.
+func senderLock(ctx context.Context, s *service.Service) (*flock.Flock, error) {
+	to, err := s.EventReceiver(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := home.Dir(s.Home, "cache")
+	name := fmt.Sprintf("events-%.8x.lock", sha256.Sum256([]byte(s.Name+to.Fingerprint())))
+	return flock.New(filepath.Join(dir, name)), err
+}
+
+// sendEventsForAWhile sends what is due and stays for the retries, unless another process is doing so.
 func sendEventsForAWhile(ctx context.Context, s *service.Service) error {
 	ctx, cancel := context.WithTimeout(ctx, eventsLinger)
 	defer cancel()
-	dir, err := home.Dir(s.Home, "cache")
+	lock, err := senderLock(ctx, s)
 	if err != nil {
 		return err
 	}
-	stay := flock.New(filepath.Join(dir, fmt.Sprintf("events-%.8x.lock", sha256.Sum256([]byte(s.Name)))))
-	defer stay.Close()
-	for {
-		// The lock is let go before each look, so that an event which comes after the look finds it free.
-		if _, err := s.SendEvents(ctx); err != nil || stay.Unlock() != nil {
+	defer lock.Close()
+	for until, pause := time.Now().Add(eventsLinger-time.Minute), time.Duration(0); time.Now().Before(until); {
+		if alone, err := lock.TryLock(); !alone || !wait.For(ctx, pause) {
+			return err
+		}
+		pause = time.Second
+		if err = s.BeginEvents(ctx); err == nil {
+			_, err = s.SendEvents(ctx)
+		}
+		// The lock is let go before each look, which so finds the events of every command that saw it held.
+		if err := cmp.Or(err, lock.Unlock()); err != nil {
 			return err
 		}
 		if due, err := s.Outbox().DueWithin(ctx, eventsLinger); !due {
 			return err
 		}
-		if alone, err := stay.TryLock(); !alone || !wait.For(ctx, time.Second) {
-			return err
-		}
 	}
+	_, err = s.SendEvents(ctx) // what the last look found
+	return err
 }
 
-// leaveEvents starts a process to send any events that are due, since a caller waits for this one to end.
+// leaveEvents starts a process to send any events that are due, unless one is at it, since a caller waits
+// for this one to end.
 // Nothing here changes the command's result: the events stay in the store, and `doctor` says why.
 func (a *app) leaveEvents(cmd *cobra.Command) {
 	name, _, _ := strings.Cut(strings.TrimPrefix(cmd.CommandPath(), "errand "), " ")
@@ -119,7 +136,14 @@ func (a *app) leaveEvents(cmd *cobra.Command) {
 		found, err := s.Outbox().DueWithin(ctx, eventsLinger)
 		due = found || err != nil
 	}
-	if _, err := s.EventReceiver(context.Background()); err != nil || !due {
+	if !due {
+		return
+	}
+	lock, err := senderLock(context.Background(), s)
+	if err != nil {
+		return
+	}
+	if free, _ := lock.TryLock(); lock.Close() != nil || !free {
 		return
 	}
 	self, err := os.Executable()

@@ -89,7 +89,8 @@ func timelineCommand[In any](
 			record := struct {
 				*runstore.Run
 				Applied []string `json:"applied_steps,omitempty"`
-			}{r.Run, r.Applied}
+				Needs   string   `json:"needs,omitempty"`
+			}{r.Run, r.Applied, r.Needs}
 			if err := a.printRecord(record); err != nil || len(r.Steps) == 0 {
 				return err
 			}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/door/console"
 	"github.com/errand/errand/internal/fakeapi"
 	"github.com/errand/errand/internal/service"
@@ -217,6 +220,57 @@ func TestARunSaysWhatItNeedsNow(t *testing.T) {
 			rig.Equal(t, `[{"item":"tea"} {"item":`+sent+`}]`, s.Shop.Effects())
 		})
 	}
+}
+
+func TestRunsAndConnectionsKeepToTheirTenant(t *testing.T) {
+	onFakeTime(t, "and a viewer only looks", `{}`, func(t *testing.T, s site) {
+		s.AddWorkflows("flow", buy)
+		held := s.hold(errand.Request{Tool: "flow.buy", Tenant: "theirs"})
+		s.ask("approvals/"+held.ApprovalID+"/approve", onPending, 200)
+		s.Set("auth", `{"type": "bearer"}`)
+		if _, err := s.Connect(t.Context(), "theirs", "shop", []byte("a-tenants-key")); err != nil {
+			t.Fatal(err)
+		}
+		s.Answer(1, http.StatusUnauthorized)
+		_ = s.Fails(errand.Request{Tool: "shop.orders.list", Tenant: "theirs"}, "auth", errand.Failed)
+
+		member := s.as(console.Actor{Name: "member", Tenant: "ours", MayApprove: true, MaySettle: true})
+		viewer := s.as(console.Actor{Name: "viewer", Tenant: "theirs"})
+		viewer.ask("status", "", 200, `"needs_you":2`)
+		member.ask("status", "", 200, `"needs_you":0`)
+		member.ask("needs-you", "", 200, "!theirs")
+		member.ask("runs", "", 200, "!"+held.RunID)
+		member.ask("runs/"+held.RunID, "", 404)
+		for _, act := range []string{"runs/" + held.RunID + "/cancel", "send/resume/" + held.RunID} {
+			member.ask(act, "{}", 404)
+			viewer.ask(act, "{}", 403)
+		}
+		s.ask("runs/"+held.RunID, "", 200, `"needs":"resuming"`)
+	})
+}
+
+func TestCardsMaskMarkedArguments(t *testing.T) {
+	onFakeTime(t, "also where they differ", `{"max_retries":0,"audit_bodies":true}`, func(t *testing.T, s site) {
+		source := filepath.Join(s.Project.Root, "shop.yaml")
+		const amount = "              amount: {type: number}\n"
+		marked := strings.ReplaceAll(string(fakeapi.Description), amount,
+			amount+"              pin: {type: string, format: password}\n")
+		if err := os.WriteFile(source, []byte(marked), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		again := catalog.ImportOptions{Source: source, Name: "shop", BaseURL: s.URL}
+		if _, err := s.Service(s.Project, nil).Catalog.Import(t.Context(), again); err != nil {
+			t.Fatal(err)
+		}
+		for n := range 2 {
+			body := fmt.Sprintf(`{"item":"tea","amount":%d,"pin":"hunter-%[1]d"}`, n)
+			s.ask("approvals/"+s.hold(payment(body)).ApprovalID, "", 200, "pin", "!hunter")
+			s.Shop.Script(fakeapi.Step{Refuse: true})
+			lost := s.Fails(rig.Call("orders.create", `{"body":`+body+`}`), "network", errand.Unknown)
+			s.ask("calls/"+lost.CallID, "", 200, "pin", "!hunter")
+		}
+		s.ask("needs-you", "", 200, "!hunter")
+	})
 }
 
 // figures returns the chart's counts, which must be those of `audit stats` and of the list.

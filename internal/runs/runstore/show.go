@@ -43,6 +43,8 @@ type Timeline struct {
 	Steps []*Step `json:"steps"`
 	// Applied names the steps whose writes have taken effect.
 	Applied []string `json:"applied_steps"`
+	// Needs is what a run that has stopped needs now. The service works it out.
+	Needs string `json:"needs,omitempty"`
 }
 
 // Show returns one run as it stands.

@@ -167,6 +167,22 @@ func TestEventsOfApprovalsAndRuns(t *testing.T) {
 	})
 }
 
+func TestABrokenConnectionIsToldOnce(t *testing.T) {
+	t.Setenv("ERRAND_VAULT_KEY", strings.Repeat("k", 32))
+	both.Run(t, "when its key is refused", noRetries, func(t *testing.T, r *rig.Rig) {
+		r.Set("auth", `{"type":"bearer"}`)
+		l, read := listen(t, r, eventVariables), aRead()
+		read.Tenant = "acme"
+		must(r.Connect(t.Context(), "acme", "shop", []byte("the-tea-key")))
+		r.Answer(2, http.StatusUnauthorized)
+		for range 2 {
+			_ = r.Fails(read, "auth", errand.Failed)
+		}
+		data := l.heard("connection.broken")
+		rig.Equal(t, "acme shop true", data["tenant"], data["provider"], data["reason"] != "")
+	})
+}
+
 func TestEventsHaveNoBearingOnACall(t *testing.T) {
 	t.Parallel()
 	both.Run(t, "a receiver that hangs, fails and returns", noRetries, func(t *testing.T, r *rig.Rig) {

@@ -1,11 +1,16 @@
 package suite_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/api"
+	"github.com/errand/errand/internal/batch"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/testing/rig"
+	"github.com/errand/errand/internal/text/doc"
 )
 
 func TestASumThatIsMissing(t *testing.T) {
@@ -56,4 +61,58 @@ func TestRulesKnowWhoCalls(t *testing.T) {
 		}
 		rig.Equal(t, "[eve:staff ann:lim]", stoppedBy)
 	})
+}
+
+func TestRulesKnowTheAskerWhoeverGoesOn(t *testing.T) {
+	t.Setenv("ERRAND_VAULT_KEY", strings.Repeat("k", 32))
+	const payment = `{"body":{"amount":300}}`
+	const script = `await call("shop.payments.create", ` + payment + `); await call("shop.orders.list")`
+	args := func(text string) *doc.Object { return must(doc.ParseObject("", []byte(text))) }
+	ann, boss := api.Caller{Name: "ann"}, api.Caller{Name: "boss"}
+	exec := func(req api.Request) func(*testing.T, *service.Service) *fault.Error {
+		req.Tenant = "acme"
+		return func(t *testing.T, s *service.Service) *fault.Error { return s.Exec(t.Context(), ann, req).Err }
+	}
+	for name, ask := range map[string]func(*testing.T, *service.Service) *fault.Error{
+		"a call":     exec(api.Request{Tool: "shop.payments.create", Args: args(payment)}),
+		"a workflow": exec(api.Request{Tool: "flow.buy", Args: args(`{"item":"tea","amount":300}`)}),
+		"a script":   exec(api.Request{Code: script}),
+		"a batch": func(t *testing.T, s *service.Service) (held *fault.Error) {
+			_, _ = service.ExecBatch(t.Context(), s, ann, batch.Batch{
+				Lines: strings.NewReader(payment), Tool: "shop.payments.create", Each: api.Request{Tenant: "acme"},
+				Deliver: func(l *batch.Line) error {
+					held = l.Err
+					return nil
+				},
+			})
+			return held
+		},
+	} {
+		onlyLocal("it names its callers").Run(t, name, `{}`, func(t *testing.T, r *rig.Rig) {
+			enableFlow(t, r, buy)
+			only := func(field, value string) string {
+				return `{"id":"only ` + value + `","target":["*"],"action":{"type":"POLICY_BLOCKED"},
+					"when":{"field":"` + field + `","operator":"!=","value":"` + value + `"}}`
+			}
+			setRules(t, r, only("$caller", "ann"), only("$tenant", "acme"),
+				`{"id":"ask","target":["shop.payments.*"],"action":{"type":"REQUIRES_APPROVAL"}}`)
+			s := r.Service(r.Project, nil)
+			held := ask(t, s)
+			if held == nil || held.ApprovalID == "" {
+				t.Fatalf("got %v", held)
+			}
+			must(service.Approve().Ask(t.Context(), s, boss, service.Answer{ID: held.ApprovalID}))
+			if held.RunID != "" {
+				run := must(service.ShowRun().Ask(t.Context(), s, boss, service.ID{ID: held.RunID}))
+				rig.Says(t, run.Needs+run.Error, "resuming", held.ApprovalID+" is now approved")
+			}
+			resumption := service.Resumption{Cancellation: service.Cancellation{ID: held.ApprovalID}}
+			if e := s.GoOn(t.Context(), boss, resumption).Err; e != nil {
+				t.Fatal(e)
+			}
+			rig.Equal(t, "1", strings.Count(strings.Join(r.Shop.Effects(), ""), "300"))
+			own := s.Exec(t.Context(), boss, api.Request{Tool: "shop.orders.list", Tenant: "acme"})
+			rig.Equal(t, "only ann", own.Err.PolicyID)
+		})
+	}
 }

@@ -61,3 +61,6 @@ export function linkWith(section, query, changes) {
   );
   return `#/${section}${next.size ? `?${next}` : ""}`;
 }
+
+// A team's server mounts the console under a path, and has a sign-in of its own.
+export const onServer = location.pathname !== "/";

@@ -1,4 +1,4 @@
-import { api, ApiError, cameFrom, keepToken, problemOf } from "./api.js";
+import { api, ApiError, cameFrom, keepToken, onServer, problemOf } from "./api.js";
 import { fill, h, live, plain } from "./dom.js";
 import { capital, number, tick } from "./format.js";
 import { approvalPage } from "./pages/approval.js";
@@ -27,9 +27,6 @@ const sections = [
   { path: "tools", label: "Tools", list: toolsPage },
   { path: "rules", label: "Rules", list: rulesPage },
 ];
-
-// A team's server mounts the console under a path, and has a sign-in of its own.
-const onServer = location.pathname !== "/";
 
 const pollMS = 1500;
 // A tab that is out of sight keeps only the count in its title true.

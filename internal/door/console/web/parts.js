@@ -1,4 +1,4 @@
-import { api, cameFrom, linkWith, problemOf, refreshNow } from "./api.js";
+import { api, cameFrom, linkWith, onServer, problemOf, refreshNow } from "./api.js";
 import { fill, h, plain } from "./dom.js";
 import { capital, clock, prose, words } from "./format.js";
 
@@ -50,14 +50,27 @@ export function button(name, label, act, look = "") {
 export const backLink = (hash, title) =>
   h("a", { class: "back", href: cameFrom.hash ?? hash }, `← ${cameFrom.title ?? title}`);
 
-/** @param {string} title @param {string} text @param {string} [command] is for what only a terminal can set up */
-export const empty = (title, text, command) =>
+/** A person who signs in to a server has no terminal there. @param {string} command */
+const setUpWith = (command) =>
+  onServer
+    ? h("p", { class: "muted" }, "Whoever runs this server can set that up.")
+    : [
+        h("p", { class: "muted" }, "You can do that in a terminal:"),
+        h("pre", {}, command),
+        button("copy", "Copy", () => navigator.clipboard.writeText(command)),
+      ];
+
+/**
+ * @param {string} title @param {string} text
+ * @param {string | HTMLElement} [next] is a button, or the command for what only a terminal can set up
+ */
+export const empty = (title, text, next) =>
   h(
     "div",
     { class: "card empty" },
     h("h2", {}, title),
     h("p", { class: "muted" }, prose(text)),
-    command && [h("pre", {}, command), button("copy", "Copy", () => navigator.clipboard.writeText(command))],
+    typeof next === "string" ? setUpWith(next) : next,
   );
 
 /** @param {Problem} problem */
@@ -66,7 +79,10 @@ export const problemBox = (problem) =>
     "div",
     { class: "notice bad", role: "alert" },
     h("strong", {}, prose(capital(problem.error))),
-    problem.suggested_action && h("p", {}, prose(capital(problem.suggested_action))),
+    problem.suggested_action &&
+      (onServer && problem.suggested_action.includes("`errand ")
+        ? h("p", {}, "Whoever runs this server can mend that.")
+        : h("p", {}, prose(capital(problem.suggested_action)))),
   );
 
 /** @param {boolean} partial */

@@ -166,7 +166,7 @@ export function callsPage({ query }) {
     return empty(
       "No calls yet",
       "Every call that an agent, a script or you make shows up here as it happens.",
-      "errand list tooling\nerrand exec <tool>",
+      h("a", { class: "button", href: "#/tools" }, "See the tools"),
     );
   });
 
