@@ -246,6 +246,13 @@ func TestRunsAndConnectionsKeepToTheirTenant(t *testing.T) {
 			viewer.ask(act, "{}", 403)
 		}
 		s.ask("runs/"+held.RunID, "", 200, `"needs":"resuming"`)
+
+		s.SetRules(`{"id":"one","target":["shop.*"],"when":{"field":"$tenant","operator":"==","value":"theirs"},
+			"action":{"type":"POLICY_BLOCKED"}}`)
+		for _, path := range []string{"rules", "tools"} {
+			s.ask(path, "", 200, "theirs")
+			member.ask(path, "", 200, `"one"`, "!theirs")
+		}
 	})
 }
 

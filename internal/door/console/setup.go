@@ -26,6 +26,14 @@ type toolRule struct {
 	When   string `json:"when"`
 }
 
+// when keeps a condition that may name other tenants from a person who is confined to one.
+func (r request) when(rule *policy.Rule) string {
+	if when := rule.When(); r.actor.Tenant == "" || !strings.Contains(when, "$tenant") {
+		return when
+	}
+	return "it depends on the tenant"
+}
+
 type toolPage struct {
 	Mode     string      `json:"mode"` // empty with no project
 	Tools    []shownTool `json:"tools"`
@@ -81,7 +89,7 @@ func (c *Console) tools(r request) (any, error) {
 			its := traitsOf(b.ID)
 			t := shownTool{b.ID, b.Method, b.Path, b.Summary, its.effect, []toolRule{}}
 			for _, rule := range set.Covering(append([]string{b.ID, b.Alias}, its.inner...)...) {
-				t.Rules = append(t.Rules, toolRule{rule.ID, rule.Action, rule.When()})
+				t.Rules = append(t.Rules, toolRule{rule.ID, rule.Action, r.when(rule)})
 			}
 			page.Tools = append(page.Tools, t)
 		}
@@ -97,7 +105,7 @@ type shownRule struct {
 	Message string   `json:"message"`
 }
 
-func (c *Console) listRules(request) (any, error) {
+func (c *Console) listRules(r request) (any, error) {
 	page := struct {
 		Project bool         `json:"project"`
 		Rules   []shownRule  `json:"rules"`
@@ -110,7 +118,7 @@ func (c *Console) listRules(request) (any, error) {
 		page.Problem = fault.From(err, fault.PolicyError)
 	} else {
 		for _, rule := range set.Rules {
-			page.Rules = append(page.Rules, shownRule{rule.ID, rule.Targets, rule.When(), rule.Action, rule.Message})
+			page.Rules = append(page.Rules, shownRule{rule.ID, rule.Targets, r.when(rule), rule.Action, rule.Message})
 		}
 	}
 	return page, nil

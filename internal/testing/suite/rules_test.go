@@ -78,13 +78,16 @@ func TestRulesKnowTheAskerWhoeverGoesOn(t *testing.T) {
 		"a workflow": exec(api.Request{Tool: "flow.buy", Args: args(`{"item":"tea","amount":300}`)}),
 		"a script":   exec(api.Request{Code: script}),
 		"a batch": func(t *testing.T, s *service.Service) (held *fault.Error) {
-			_, _ = service.ExecBatch(t.Context(), s, ann, batch.Batch{
+			_, err := service.ExecBatch(t.Context(), s, ann, batch.Batch{
 				Lines: strings.NewReader(payment), Tool: "shop.payments.create", Each: api.Request{Tenant: "acme"},
-				Deliver: func(l *batch.Line) error {
+				Concurrency: 1, Deliver: func(l *batch.Line) error {
 					held = l.Err
 					return nil
 				},
 			})
+			if err != nil {
+				t.Fatal(err)
+			}
 			return held
 		},
 	} {
