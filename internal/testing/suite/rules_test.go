@@ -78,14 +78,15 @@ func TestRulesKnowTheAskerWhoeverGoesOn(t *testing.T) {
 		"a workflow": exec(api.Request{Tool: "flow.buy", Args: args(`{"item":"tea","amount":300}`)}),
 		"a script":   exec(api.Request{Code: script}),
 		"a batch": func(t *testing.T, s *service.Service) (held *fault.Error) {
-			_, err := service.ExecBatch(t.Context(), s, ann, batch.Batch{
-				Lines: strings.NewReader(payment), Tool: "shop.payments.create", Each: api.Request{Tenant: "acme"},
-				Concurrency: 1, Deliver: func(l *batch.Line) error {
+			result, err := service.ExecBatch(t.Context(), s, ann, batch.Batch{
+				Lines: strings.NewReader(`{"tool":"shop.payments.create","args":` + payment + `}`),
+				Each:  api.Request{Tenant: "acme"},
+				Deliver: func(l *batch.Line) error {
 					held = l.Err
 					return nil
 				},
 			})
-			if err != nil {
+			if result == nil {
 				t.Fatal(err)
 			}
 			return held
