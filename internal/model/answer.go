@@ -132,6 +132,10 @@ func (s *Session) success(ctx context.Context, result *api.Result) Reply {
 	if s.Images {
 		data, images = imagesOf(result)
 	}
+	if result.SavedTo != "" && len(images) == 0 && s.Mode != toolset.Bare {
+		fields.Set("note", "The reply is in that file, which errand's tools cannot read. If it was too long, "+
+			"make a read again for less, or for smaller pages; a jq filter does not help. Do not repeat a write.")
+	}
 	reply := s.answer(ctx, fields, "data", data)
 	reply.Images = images
 	return reply

@@ -27,6 +27,8 @@ type driver struct {
 	// options has the Again, Wait and OnEvent of its steps.
 	options api.Request
 	run     *storedRun
+	// lock is the right to drive the run.
+	lock *store.Lock
 	// progress is set for a worker, which makes one step and leaves the waits to its scheduler.
 	progress *Progress
 	// nextTurn ends a worker's turn. It reports whether this replica has begun another, and renewed the fields.

@@ -307,7 +307,7 @@ func (c *call) drive(ctx context.Context, run *storedRun, given *doc.Object) err
 	if given.Len() == 0 && c.handsOver() {
 		return c.handOver(ctx, run)
 	}
-	d := &driver{Runner: c.runner, ctx: ctx, caller: c.Caller, run: run}
+	d := &driver{Runner: c.runner, ctx: ctx, caller: c.Caller, run: run, lock: c.turn.Lock}
 	d.options = api.Request{Again: c.turn.Again, Wait: c.Request.Wait, OnEvent: c.Request.OnEvent}
 	if err := c.DB.Read(ctx, d.load); err != nil {
 		return err

@@ -186,6 +186,9 @@ func (h *scriptHost) launch(s *scriptStep, again bool) {
 	if h.beginTurn(); h.progress != nil {
 		h.progress.Step = s.N
 	}
+	// A driver that was taken for dead may have had its replies in another order than its successor. Their nth calls
+	// would then differ, and between them make one write twice.
+	s.lock = h.lock
 	h.underWay++
 	options := api.Request{Again: again, Wait: h.options.Wait, OnEvent: h.options.OnEvent}
 	finish := func(sealed []byte, err error) *stepEnd {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog"
@@ -72,7 +73,7 @@ func (s *scriptStep) Name(claim *journal.Claim) {
 	admit := claim.Admit
 	claim.Admit = func(tx *store.Tx) (err error) {
 		if claim.Guarded {
-			s.repeats, err = s.run.Repeated(tx, s.run.scriptProgram(), claim)
+			s.repeats, err = s.run.Repeated(tx, catalog.GivenScript, s.run.scriptProgram(), claim)
 		}
 		if err != nil {
 			return err
@@ -158,7 +159,15 @@ func (s *scriptStep) reply(ctx context.Context, c *engine.Call, r *engine.Reply)
 	}
 	result := answer.Result
 	if result.SavedTo != "" {
+		// A script that took this for the list that it asked for would find nothing to do, and succeed.
+		if r.File != "" && strings.Contains(result.ContentType, "json") && !c.Writes() {
+			e := fault.New(fault.Validation, "its reply is longer than max_response_bytes, so it is in %s, "+
+				"which a script cannot read", result.SavedTo)
+			kept.Failure = c.Fail(fault.Hinted(e, "ask for less, or for smaller pages"))
+			return kept, nil
+		}
 		result.Data = doc.Marshal(doc.Of("saved_to", result.SavedTo, "content_type", result.ContentType))
+		result.Warnings = append(result.Warnings, "its reply is in a file, so it gave only {saved_to, content_type}")
 	}
 	if kept.Warnings = result.Warnings; result.More {
 		kept.Warnings = append(kept.Warnings, "its list goes on; {paginate: true} gives all of it")

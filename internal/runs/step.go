@@ -27,6 +27,8 @@ type step struct {
 	run    *storedRun
 	row    runstore.Step
 	kind   stepKind
+	// lock, if set, must still be held for the step to begin.
+	lock *store.Lock
 	// committed means that the step was to be stored with its call's outcome.
 	committed bool
 	// doubt means that an earlier call for it has no known outcome.
@@ -86,7 +88,11 @@ func (r *Runner) runStep(
 func (s *step) begin(ctx context.Context, options *api.Request) (sealed []byte, err error) {
 	run, row, again := s.run, s.row, options.Again
 	err = s.runner.DB.Write(ctx, run.Keys(), func(tx *store.Tx) (err error) {
-		s.row = row
+		if s.row = row; s.lock != nil {
+			if err := s.lock.Assume(tx); err != nil {
+				return err
+			}
+		}
 		if sealed, err = s.row.Load(tx); err != nil || sealed != nil {
 			return err
 		}

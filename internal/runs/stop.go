@@ -80,7 +80,8 @@ func ResumeHint(runID string) string {
 
 // RewriteHint is what a script that failed after a write must know to be mended.
 const RewriteHint = "In a rewritten script, a call that repeats a write in applied_steps is not sent: " +
-	"it throws possible_duplicate, with that write's result in earlier.data"
+	"it throws possible_duplicate, with that write's result in earlier.data. " +
+	"The same text with other input is a new run, which does repeat them"
 
 // someOf names the first steps of a list that the error has in full.
 func someOf(steps []string) string {

@@ -32,7 +32,6 @@ var errDriven = errors.New("another process is driving the run")
 type worker struct {
 	driver
 	handover runstore.Handover
-	lock     *store.Lock
 	// woke is what the run was paused for, if this turn ends that pause.
 	woke string
 	// pass is nil unless the interpreter has begun and not ended.

@@ -63,9 +63,11 @@ func reopenScript(tx *store.Tx, steps []*Step) error {
 
 // Repeated returns the write that a step of this script would repeat, or nil. That is the same write by another
 // text of the script, whose run has not come to its end or has been under way beside this one.
-func (r *Run) Repeated(tx *store.Tx, program string, claim *journal.Claim) (*journal.Call, error) {
-	same, err := claim.SameWrites(tx, `EXISTS (SELECT 1 FROM runs WHERE runs.id = calls.run_id AND runs.tool = ?
-		AND runs.program <> ? AND (runs.live OR calls.finished_at > ?))`, r.Tool, program, r.StartedAt)
+// given is the tool of a script that is not saved, which may be a rewriting of any script, or a draft of one.
+func (r *Run) Repeated(tx *store.Tx, given, program string, claim *journal.Claim) (*journal.Call, error) {
+	same, err := claim.SameWrites(tx, `EXISTS (SELECT 1 FROM runs WHERE runs.id = calls.run_id
+		AND runs.program LIKE '"%' AND (? OR runs.tool IN (?, ?)) AND (runs.program <> ? OR runs.tool <> ?)
+		AND (runs.live OR calls.finished_at > ?))`, r.Tool == given, r.Tool, given, program, r.Tool, r.StartedAt)
 	for _, c := range same {
 		another := slices.Contains(r.DistinctFrom, c.ID) || slices.Contains(r.DistinctFrom, c.RunID)
 		if c.Outcome != fault.Failed && !another {

@@ -50,7 +50,12 @@ func (r *run) explain(t *thrown) *fault.Error {
 		return pastLimit(t.Line, "its stack, about 5,000 nested calls", "look for a recursion that never ends")
 	}
 	e := faultAt(t.Line, "%s", screen.Clip(t.Text, 1000))
-	if absent.MatchString(t.Text) || moduleSyntax.MatchString(r.source(t.Line)) {
+	switch {
+	case t.Text == notAwaited:
+		e.Hint = "await each call, and each async function that makes one, as in: return await main()"
+	case strings.HasPrefix(strings.TrimSpace(r.Code), "```"):
+		e.Hint = "give the code alone, with no Markdown fence round it"
+	case absent.MatchString(t.Text) || moduleSyntax.MatchString(r.source(t.Line)):
 		e.Hint = "a script is the body of an async function, in plain JavaScript. It has input, log(…) and " +
 			"await call(id, args), and no module, file, network or environment"
 	}

@@ -32,6 +32,9 @@ const (
 	outOfStack  = "InternalError: stack overflow"
 )
 
+// notAwaited is runtime.js's text for a script that ended before its first call began.
+const notAwaited = "it ended without awaiting any call, so none was made"
+
 type opening struct {
 	Code   string          `json:"code"`
 	Input  json.RawMessage `json:"input"`

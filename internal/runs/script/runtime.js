@@ -142,6 +142,10 @@
   }
 
   function endTurn() {
+    // As after main() with no await. Its result and its errors would be lost, and a second try would repeat its writes.
+    if (returned && returned.value === undefined && waiting[0]?.n === 1) {
+      threw ??= { text: "it ended without awaiting any call, so none was made", line: waiting[0].line };
+    }
     if (threw) return tell({ end: { threw } });
     while (waiting.length > 0 && underWay.size < atOnce) {
       const { text, ...started } = waiting.shift();

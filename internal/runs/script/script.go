@@ -244,7 +244,8 @@ func (r *run) finish(end *turnEnd) {
 		r.outcome.Failure = pastLimit(0, "16 MiB for its result", "return less")
 	}
 	if end.Early {
-		r.warn("the script returned before all its calls had ended, so it may have missed an error; await each call")
+		r.warn("the script returned before all its calls had ended, so it may have missed an error. " +
+			"They were made all the same, and another run would repeat them")
 	}
 	if end.Timer != 0 {
 		r.warn("the script returned before a timer was due, so that timer's function did not run")

@@ -103,9 +103,25 @@ func TestChanceFollowsTheSeed(t *testing.T) {
 	}
 }
 
+func TestAScriptThatAwaitsNoneOfItsCallsMakesNone(t *testing.T) {
+	t.Parallel()
+	for code, hint := range map[string]string{
+		`async function main() { await call("a"); null.x }; main()`: "return await main()",
+		`(async () => { return await call("a") })()`:                "return await main()",
+		`[1, 2].forEach(async (n) => { await call("a", {n}) })`:     "return await main()",
+		"```js\nreturn call('a')\n```":                              "no Markdown fence",
+	} {
+		outcome, host := play(t, Program{Code: code})
+		if e := outcome.Failure; e == nil || !strings.Contains(e.Hint, hint) || len(host.all) > 0 {
+			t.Errorf("%s made %d calls, and gave %+v", code, len(host.all), e)
+		}
+	}
+}
+
 func TestCallsThatAreNotAwaitedAreStillMadeTenAtOnce(t *testing.T) {
 	t.Parallel()
-	outcome, host := play(t, Program{Code: `Array.from({length: 25}).forEach((_, i) => call(i ? "a" : "bad"))`})
+	outcome, host := play(t, Program{Code: `Array.from({length: 25}).forEach((_, i) => call(i ? "a" : "bad"));
+		return 1`})
 	got := fmt.Sprint(len(host.all), host.most, outcome.FailedSteps, outcome.Warnings)
 	if !strings.HasPrefix(got, "25 10 [bad#1 (line 1)] [the script returned before all its calls") {
 		t.Error(got)

@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/fakeapi"
+	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/testing/rig"
 )
 
@@ -131,6 +132,20 @@ func TestAScriptIsARun(t *testing.T) {
 			}
 			return err
 		}))
+	})
+	runScript(t, "that goes on only while it holds its run", `{}`, func(t *testing.T, r *rig.Rig) {
+		req := scriptOf(`await call("shop.orders.create"); await new Promise(r => setTimeout(r, 2000));
+			await call("shop.payments.create")`)
+		if os.Getenv("ERRAND_TEST_DATABASE_URL") != "" { // only a lease can be lost by a process that lives
+			time.AfterFunc(time.Second, func() {
+				must(0, r.DB.Append(t.Context(), func(tx *store.Tx) error { return tx.Exec(`DELETE FROM leases`) }))
+			})
+			_, err := r.Exec(t.Context(), req)
+			r.Saw(1, 1)
+			rig.Says(t, fmt.Sprint(err), "another has taken over")
+		}
+		r.Succeeds(req)
+		r.Saw(2, 2)
 	})
 	runScript(t, "of at most 256 KiB", `{}`, func(t *testing.T, r *rig.Rig) {
 		rig.Says(t, r.Fails(scriptOf(strings.Repeat(";", 256<<10+1)), "validation", errand.Failed).Message, "256 KiB")
@@ -265,6 +280,18 @@ func TestARewrittenScriptRepeatsNoWrite(t *testing.T) {
 		_ = rig.Is(t, err, "possible_duplicate", errand.Failed)
 		r.Saw(3, 2)
 	})
+	runScript(t, "whether the first was saved", `{}`, func(t *testing.T, r *rig.Rig) {
+		r.AddScript("buy", faulty.Code)
+		_ = r.Fails(errand.Request{Tool: "scripts.buy", Args: faulty.Args}, "validation", errand.Failed)
+		_ = r.Fails(scriptOf(buyScript), "possible_duplicate", errand.Failed)
+		r.Saw(1, 1)
+	})
+	runScript(t, "or the second is", `{}`, func(t *testing.T, r *rig.Rig) {
+		r.AddScript("buy", buyScript)
+		_ = r.Fails(faulty, "validation", errand.Failed)
+		_ = r.Fails(errand.Request{Tool: "scripts.buy", Args: faulty.Args}, "possible_duplicate", errand.Failed)
+		r.Saw(1, 1)
+	})
 	runScript(t, "but one that has ended well holds nothing back", `{}`, func(t *testing.T, r *rig.Rig) {
 		r.Succeeds(scriptOf(buyScript))
 		time.Sleep(time.Second)
@@ -358,6 +385,17 @@ func TestAModelsScript(t *testing.T) {
 		a := newAgent(t, r, errand.ToolsetOptions{Mode: "search"})
 		rig.Equal(t, "jam", a.gets("", "errand_script", arguments(code, "")).Str("data"))
 		rig.Says(t, string(r.Succeeds(scriptOf(code)).Data), `"item":"jam"`)
+	})
+	runScript(t, "is told of a reply that went to a file", `{"max_response_bytes":100}`, func(t *testing.T, r *rig.Rig) {
+		a := newAgent(t, r, errand.ToolsetOptions{Mode: "search"})
+		list := arguments(`return call("shop.orders.list")`, "")
+		long := "[" + strings.Repeat("1,", 100) + "1]"
+		r.Serve("application/json", long)
+		rig.Says(t, a.gets("validation", "errand_script", list).Str("error"), "which a script cannot read")
+		r.Serve("application/json", long)
+		rig.Says(t, a.gets("", "errand_exec", `{"tool":"shop.orders.list"}`).Str("note"), "smaller pages")
+		r.Serve("application/pdf", "%PDF\x00\xff")
+		rig.Says(t, jsonText(a.gets("", "errand_script", list)), `"saved_to":`, "its reply is in a file")
 	})
 	runScript(t, "keeps to its toolset's tools, whoever resumes it", `{}`, func(t *testing.T, r *rig.Rig) {
 		a := newAgent(t, r, errand.ToolsetOptions{Mode: "direct", Only: []string{"shop.orders.*"}})
