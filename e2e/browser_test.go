@@ -44,6 +44,9 @@ func newBrowser(t *testing.T) browser {
 			if err == nil && m.Source == "recommendation" && strings.Contains(m.URL, "/user/login") {
 				continue // Chromium has a tip for Gitea's own form
 			}
+			if err == nil && strings.Contains(fmt.Sprint(m), "slow init function") {
+				continue // Gitea's pages say so on a busy machine
+			}
 			if err == nil && m.Source != "network" { // tests cause refusals on purpose
 				t.Errorf("the page logged: %v", m)
 			}

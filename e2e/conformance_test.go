@@ -32,6 +32,7 @@ func TestConformanceOnPostgres(t *testing.T) {
 	}
 	cmd := exec.CommandContext(t.Context(), suite.Path(".ci/in-memory"), args...)
 	cmd.Dir, cmd.Env = "..", append(os.Environ(), "ERRAND_TEST_ONE_WAY=1",
+		"ERRAND_VAULT_KEY="+strings.Repeat("k", 32), // a team's store has no other place for its key
 		"ERRAND_TEST_DATABASE_URL="+newDatabase(t, sharedPostgres(t)))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -70,6 +70,11 @@ func useMCPTools(u user, mode string, call func(name, args string) string) {
 		call("errand_status", `{"id":"`+lost+`","check":true}`)
 		call("errand_exec", `{"resume":"`+lost+`"}`)
 	}
+	script, _ := json.Marshal(map[string]any{"input": map[string]string{"mode": mode}, "code": `
+		const echo = await call("things.create", {body: {n: 4000, mode: input.mode}});
+		log(echo);
+		return [echo, await call("things.list", {headers: {"X-Status": "404"}}).catch(e => e)]`})
+	masked(call("errand_script", string(script)))
 	call("errand_info", `{"tool":"things.create"}`)
 	exec("things.list", `{}`)
 	id := regexp.MustCompile(`call_\w{20,}`).FindString(masked(exec("things.create", `{"body":{"n":2000,"mode":"`+mode+`"}}`)))
