@@ -69,6 +69,9 @@ func useMCPTools(u user, mode string, call func(name, args string) string) {
 		lost := regexp.MustCompile(`call_\w{20,}`).FindString(exec("things.create", `{"body":{"n":1000,"note":"again"}}`))
 		call("errand_status", `{"id":"`+lost+`","check":true}`)
 		call("errand_exec", `{"resume":"`+lost+`"}`)
+	} else {
+		lost := regexp.MustCompile(`call_\w{20,}`).FindString(exec("things.create", `{"body":{"n":5000},"headers":{"X-Status":"0"}}`))
+		call("errand_resume", `{"id":"`+lost+`"}`)
 	}
 	script, _ := json.Marshal(map[string]any{"input": map[string]string{"mode": mode}, "code": `
 		const echo = await call("things.create", {body: {n: 4000, mode: input.mode}});
