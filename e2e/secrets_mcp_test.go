@@ -71,7 +71,7 @@ func useMCPTools(u user, mode string, call func(name, args string) string) {
 		call("errand_exec", `{"resume":"`+lost+`"}`)
 	} else {
 		lost := regexp.MustCompile(`call_\w{20,}`).FindString(exec("things.create", `{"body":{"n":5000},"headers":{"X-Status":"0"}}`))
-		call("errand_resume", `{"id":"`+lost+`"}`)
+		call("errand_resume", `{"resume":"`+lost+`"}`)
 	}
 	script, _ := json.Marshal(map[string]any{"input": map[string]string{"mode": mode}, "code": `
 		const echo = await call("things.create", {body: {n: 4000, mode: input.mode}});
