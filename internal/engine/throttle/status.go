@@ -93,5 +93,7 @@ func (s *state) statuses(now time.Time) (all []*Status) {
 
 // Reset forgets what is known of an integration, or of all for "", and counts the endpoints.
 func Reset(tx *store.Tx, integration string) (int64, error) {
-	return tx.Count(`DELETE FROM limits WHERE integration = ? OR ? = ''`, integration, integration)
+	// A row that has run out says nothing, and may only be waiting to be cleared away.
+	return tx.Count(`DELETE FROM limits WHERE (integration = ? OR ? = '') AND expires_at > ?`,
+		integration, integration, tx.Clock().UnixMilli())
 }
