@@ -127,7 +127,9 @@ type inbox struct{ approvals, unknown []string }
 
 // fillInbox makes real calls, so that their requests are kept: 20 that wait for approval and 20 that are unknown.
 func fillInbox(ctx context.Context, p *rig.Project) (held inbox, _ error) {
-	if err := p.Configure("github", `{"execution_policy": {"circuit_breaker": false}}`); err != nil {
+	// Each lost write is looked for at a provider that never answers, which is not worth waiting for.
+	const settings = `{"execution_policy": {"circuit_breaker": false, "auxiliary_max_retries": 0}}`
+	if err := p.Configure("github", settings); err != nil {
 		return held, err
 	}
 	for n := range 40 {
