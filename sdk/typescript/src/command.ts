@@ -1,6 +1,7 @@
 // One run of the command, from its arguments to its result or its error.
 import { spawn } from "node:child_process";
 
+import { chooseBinary } from "./binary.js";
 import { ErrandError, unsent } from "./error.js";
 import { tryParse } from "./json.js";
 import type { CallEvent, CallOptions, ClientOptions, Failure } from "./types.js";
@@ -32,7 +33,7 @@ interface Exit {
 
 export async function run(client: ClientOptions, command: Command, options: CallOptions): Promise<Output> {
   if (options.signal?.aborted) throw unsent("cancelled", "cancelled before it began", options.signal.reason);
-  const binary = client.binary ?? (process.env.ERRAND_BIN || "errand");
+  const binary = chooseBinary(client.binary);
   const exit = await start(binary, client, command, options).catch((cause: unknown) => {
     throw unsent("subprocess", `cannot run ${binary}; install errand or set ERRAND_BIN: ${String(cause)}`, cause);
   });

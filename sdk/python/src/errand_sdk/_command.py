@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple, cast
 
+from ._binary import choose_binary
 from ._error import ErrandError, unsent
 from ._json import try_loads
 from ._types import CallOptions, Event, Path
@@ -61,7 +62,7 @@ class _Run:
         cancel = options.get("cancel")
         if cancel and cancel.is_set():
             raise unsent("cancelled", "cancelled before it began")
-        binary = settings.binary or os.environ.get("ERRAND_BIN") or "errand"
+        binary = choose_binary(settings.binary)
         env = {name: value for name, value in {**os.environ, **settings.env}.items() if value is not None}
         pipe = subprocess.PIPE
         try:
