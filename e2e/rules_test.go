@@ -50,7 +50,7 @@ func TestTheDocumentedRulesHoldAStripeRefundWithNoAmount(t *testing.T) {
 		check(t, os.WriteFile(file, fmt.Appendf(nil, `{"policies":[%s]}`, rule), 0o600))
 		holds(string(rule))
 	}
-	commands := string(page("approvals.md")) + string(page("commands.md"))
+	commands := string(page("policy.md")) + string(page("commands.md"))
 	commands = strings.NewReplacer("\\\n", "", "'", "").Replace(commands)
 	for _, line := range regexp.MustCompile(`(?m)^errand policy add .*amount.*`).FindAllString(commands, -1) {
 		u.run(strings.Fields(line)[1:]...)

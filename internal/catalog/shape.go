@@ -40,7 +40,7 @@ func (b *bundle) applyShapes(ctx context.Context, i *project.Integration, t *too
 
 func badShape(i *project.Integration, s project.Shape, err error) error {
 	e := fault.New(fault.Config, "manifest.json: %s.shape[%q].%w", i.Key, s.Pattern, err)
-	return fault.Hinted(e, "mend it in the project's .errand folder; docs/shape.md says how")
+	return fault.Hinted(e, "mend it in the project's .errand folder; docs/tools.md says how")
 }
 
 // described returns a tool's texts with the owner's description, if there is one.

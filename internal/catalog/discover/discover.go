@@ -1,5 +1,5 @@
 // Package discover finds tools by what a user wants to do, offline.
-// docs/discover.md gives the ranking and how it is measured.
+// docs/tools.md gives the ranking and how it is measured.
 package discover
 
 import (

@@ -1,6 +1,6 @@
 // Package throttle shares what one caller learns of a provider with every
 // other that uses the same store: when to pause, how fast to go, and when not
-// to call at all. docs/limits.md gives the rules.
+// to call at all. docs/retries.md gives the rules.
 package throttle
 
 import (

@@ -1,5 +1,5 @@
 // Package released checks today's product against facts recorded from the latest release.
-// It looks from outside, so the same tests run on the release itself. See docs/compatibility.md.
+// It looks from outside, so the same tests run on the release itself. See docs/development.md.
 package released
 
 import (
