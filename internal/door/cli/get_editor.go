@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -133,7 +132,8 @@ func (r *editorReport) freeName(ctx context.Context, m mcpsource.Importer, given
 
 // replace enables what the editor offered before it edits the file, so that no tool is missing in between.
 func (r *editorReport) replace(ctx context.Context, m mcpsource.Importer, file *editor.File) error {
-	text, err := file.Replaced(m.Project.Root, r.taken)
+	command, warning := editor.Command()
+	text, err := file.Replaced(m.Project.Root, command, r.taken)
 	if err != nil {
 		return err
 	}
@@ -144,8 +144,8 @@ func (r *editorReport) replace(ctx context.Context, m mcpsource.Importer, file *
 		return err
 	}
 	r.Replaced = true
-	if _, err := exec.LookPath("errand"); err != nil {
-		r.Warnings = append(r.Warnings, "errand is not on the PATH, where the editor will look for it")
+	if warning != "" && !file.HasErrand() {
+		r.Warnings = append(r.Warnings, warning)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -84,15 +83,16 @@ func editorsNamed(names []string) (editors []editor.Editor, err error) {
 }
 
 func (did *initialised) register(editors []editor.Editor) error {
+	command, warning := editor.Command()
 	for _, e := range editors {
-		file, added, err := e.Register(did.Project)
+		file, added, err := e.Register(did.Project, command)
 		if err != nil {
 			return err
 		}
 		did.Editors = append(did.Editors, registration{e.Name, file, added, e.Next})
 	}
-	if _, err := exec.LookPath("errand"); err != nil && len(editors) > 0 {
-		did.Warnings = append(did.Warnings, "errand is not on the PATH, where the editor will look for it")
+	if warning != "" && slices.ContainsFunc(did.Editors, func(r registration) bool { return r.Added }) {
+		did.Warnings = append(did.Warnings, warning)
 	}
 	return nil
 }

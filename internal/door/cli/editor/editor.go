@@ -28,11 +28,13 @@ type Editor struct {
 	Next string
 
 	file string
-	// add returns text with the server in it, or nil if it is there already.
-	add func(name string, text []byte) ([]byte, error)
+	add  adder
 }
 
-// The files are meant to be committed, so they name no path of this machine.
+// An adder returns a file's text with the server in it, started by command, or nil if it is there already.
+type adder func(name, command string, text []byte) ([]byte, error)
+
+// The files are meant to be committed, so their arguments name no path of this machine.
 func editors() []Editor {
 	// These two may start a server outside the workspace.
 	inWorkspace := []any{"mcp", "serve", "--project", "${workspaceFolder}"}
@@ -57,7 +59,7 @@ func Named(name string) (Editor, error) {
 
 // Register adds the server to the editor's file in a project. An entry that is
 // there is left as it is, since it may hold the user's own flags.
-func (e Editor) Register(root string) (file string, added bool, err error) {
+func (e Editor) Register(root, command string) (file string, added bool, err error) {
 	file = filepath.Join(root, filepath.FromSlash(e.file))
 	text, err := doc.ReadFile(file, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -67,7 +69,7 @@ func (e Editor) Register(root string) (file string, added bool, err error) {
 		text, err = doc.Text(text)
 	}
 	if err == nil {
-		text, err = e.add(file, text)
+		text, err = e.add(file, command, text)
 	}
 	if err != nil {
 		return file, false, fault.Hinted(fault.New(fault.Config, "%w", err), "%s was not changed; mend it, and run the command again", e.file)

@@ -23,8 +23,8 @@ func register(t *testing.T, name, before string) (after string, err error) {
 	if err := os.WriteFile(file, []byte(before), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, _, err = e.Register(root)
-	if _, added, _ := e.Register(root); added {
+	_, _, err = e.Register(root, "errand")
+	if _, added, _ := e.Register(root, "errand"); added {
 		t.Error("the server was added twice")
 	}
 	text, _ := os.ReadFile(file)

@@ -13,9 +13,9 @@ import (
 
 // inJSON adds the server to the object under a key. The text may have comments
 // and trailing commas, as VS Code allows.
-func inJSON(key string, args []any) func(string, []byte) ([]byte, error) {
-	entry := doc.Of("type", "stdio", "command", "errand", "args", args)
-	return func(name string, text []byte) ([]byte, error) {
+func inJSON(key string, args []any) adder {
+	return func(name, command string, text []byte) ([]byte, error) {
+		entry := doc.Of("type", "stdio", "command", command, "args", args)
 		if len(bytes.TrimSpace(text)) == 0 {
 			text = []byte("{}\n")
 		} else if len(bytes.TrimSpace(strict(text))) == 0 {

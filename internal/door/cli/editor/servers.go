@@ -151,6 +151,9 @@ func (f *File) CheckServes(root string) error {
 	return nil
 }
 
+// HasErrand reports whether the file had an entry for errand when it was read.
+func (f *File) HasErrand() bool { return f.own != nil }
+
 func (f *File) isTOML() bool { return strings.EqualFold(filepath.Ext(f.Path), ".toml") }
 
 func (f *File) parse(text []byte) (*doc.Object, error) {
@@ -219,7 +222,7 @@ func texts(objects ...*doc.Object) map[string]string {
 }
 
 // Replaced returns the file's text with errand, serving the project at root, in the place of the named servers.
-func (f *File) Replaced(root string, names []string) ([]byte, error) {
+func (f *File) Replaced(root, command string, names []string) ([]byte, error) {
 	add, remove := inJSON(f.key, []any{"mcp", "serve", "--project", root}), f.removeFromJSON
 	if f.isTOML() {
 		add, remove = inTOML("mcp", "serve", "--project", root), removeFromTOML
@@ -230,7 +233,7 @@ func (f *File) Replaced(root string, names []string) ([]byte, error) {
 			add = e.add
 		}
 	}
-	text, err := add(f.Path, f.text)
+	text, err := add(f.Path, command, f.text)
 	if err != nil {
 		return nil, fault.New(fault.Config, "%w", err)
 	} else if text == nil {

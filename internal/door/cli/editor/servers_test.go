@@ -61,14 +61,14 @@ url = "u"
 [mcp_servers.kept]
 url = "u"
 
-` + fmt.Sprintf(codexTable, `"mcp", "serve"`)},
+` + fmt.Sprintf(codexTable, `"errand"`, `"mcp", "serve"`)},
 	} {
 		root := t.TempDir()
 		f, err := Read(saved(t, root, c.file, c.before))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := f.Replaced(root, []string{"a", "b"}); err != nil || string(got) != c.after {
+		if got, err := f.Replaced(root, "errand", []string{"a", "b"}); err != nil || string(got) != c.after {
 			t.Errorf("%s: %v\ngot  %q\nwant %q", c.file, err, got, c.after)
 		}
 	}
@@ -79,7 +79,7 @@ func TestAFileOutsideTheProjectNamesIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := f.Replaced("/the/project", []string{"a"}); err != nil ||
+	if got, err := f.Replaced("/the/project", "errand", []string{"a"}); err != nil ||
 		!strings.Contains(string(got), `"--project", "/the/project"`) {
 		t.Errorf("%s, %v", got, err)
 	}

@@ -15,7 +15,7 @@ import (
 // server would keep another journal than the user's commands. Its usual limit
 // on a tool, a minute, is shorter than total_timeout_ms.
 const codexTable = `[mcp_servers.errand]
-command = "errand"
+command = %s
 args = [%s]
 env_vars = ["ERRAND_HOME"]
 tool_timeout_sec = 120
@@ -40,11 +40,11 @@ func tomlLists(text []byte, server string) bool {
 }
 
 // inTOML adds the server as a table at the end.
-func inTOML(args ...string) func(string, []byte) ([]byte, error) {
+func inTOML(args ...string) adder {
 	for n, word := range args {
 		args[n] = string(doc.Marshal(word))
 	}
-	return func(name string, text []byte) ([]byte, error) {
+	return func(name, command string, text []byte) ([]byte, error) {
 		if _, err := parseTOML(name, text); err != nil || tomlLists(text, serverName) {
 			return nil, err
 		}
@@ -54,7 +54,8 @@ func inTOML(args ...string) func(string, []byte) ([]byte, error) {
 				gap = "\n\n"
 			}
 		}
-		text = append(bytes.Clone(text), inLinesOf(text, gap+fmt.Sprintf(codexTable, strings.Join(args, ", ")))...)
+		table := fmt.Sprintf(codexTable, doc.Marshal(command), strings.Join(args, ", "))
+		text = append(bytes.Clone(text), inLinesOf(text, gap+table)...)
 		if !tomlLists(text, serverName) {
 			return nil, fmt.Errorf("%s: mcp_servers is not written as [mcp_servers.<name>] tables, "+
 				"so no other can be added", name)
