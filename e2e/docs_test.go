@@ -11,8 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +30,7 @@ func TestWalkThroughs(t *testing.T) {
 	for _, page := range append(pages, manual.Help(cli.Tree())...) {
 		var lines []manual.Line
 		for _, block := range page.Blocks {
-			if more := walkThrough(block); more != nil && page.Name != manual.Reference {
+			if more := walkThrough(block); more != nil && page.Name != manual.Reference && !page.IsGuide() {
 				lines, ran = append(lines, more...), append(ran, block.At)
 			}
 		}
@@ -144,23 +142,10 @@ func (r *reader) prepare(lines []manual.Line) {
 }
 
 // follow runs a line. It must exit with 0, or as its comment says: "# exits with 4".
-// An id in it, such as apr_…, stands for the last of its kind that was printed.
 func (r *reader) follow(line string) {
 	r.t.Helper()
-	id := regexp.MustCompile(`\b(apr|call|batch|run|nw)_(…|\w{20,})`)
-	line = id.ReplaceAllStringFunc(line, func(sample string) string {
-		kind, _, _ := strings.Cut(sample, "_")
-		for _, m := range slices.Backward(id.FindAllStringSubmatch(r.said, -1)) {
-			if m[1] == kind {
-				return m[0]
-			}
-		}
-		return sample
-	})
-	want := 0
-	if m := regexp.MustCompile(`# exits with (\d+)`).FindStringSubmatch(line); m != nil {
-		want, _ = strconv.Atoi(m[1])
-	}
+	line = manual.PasteIDs(line, r.said)
+	want := manual.ExitCode(line)
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "bash", "-o", "pipefail", "-c", line)

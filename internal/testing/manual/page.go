@@ -4,6 +4,7 @@ package manual
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,17 +28,19 @@ type Page struct {
 type Block struct {
 	// At is where it starts, as page:line.
 	At, Language, Text string
+	// Lead is the last paragraph between the block before and this one.
+	Lead string
 }
 
-// Pages reads README.md and docs/*.md under root.
+// Pages reads README.md, docs/*.md and the guides under root.
 func Pages(root string) (pages []Page, err error) {
-	files, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	if err != nil {
-		return nil, err
-	}
 	names := []string{"README.md"}
-	for _, file := range files {
-		names = append(names, "docs/"+filepath.Base(file))
+	for _, folder := range []string{"docs/", Guides} {
+		more, err := fs.Glob(os.DirFS(root), folder+"*.md")
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, more...)
 	}
 	for _, name := range names {
 		text, err := os.ReadFile(filepath.Join(root, name))
@@ -50,22 +53,28 @@ func Pages(root string) (pages []Page, err error) {
 }
 
 func parse(name, text string) Page {
-	p, fenced := Page{Name: name}, false
+	p, fenced, proseFrom := Page{Name: name}, false, 0
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		language, fence := strings.CutPrefix(strings.TrimSpace(line), "```")
 		switch {
 		case fence && !fenced:
-			p.Blocks = append(p.Blocks, Block{At: fmt.Sprintf("%s:%d", name, i+1), Language: language})
+			at := fmt.Sprintf("%s:%d", name, i+1)
+			p.Blocks = append(p.Blocks, Block{At: at, Language: language, Lead: lastParagraph(lines[proseFrom:i])})
 		case !fence && fenced:
 			p.Blocks[len(p.Blocks)-1].Text += line + "\n"
 		case !fence:
 			continue
 		}
-		fenced, lines[i] = fenced != fence, ""
+		fenced, lines[i], proseFrom = fenced != fence, "", i+1
 	}
 	p.Prose = strings.Join(lines, "\n")
 	return p
+}
+
+func lastParagraph(lines []string) string {
+	paragraphs := strings.Split(strings.TrimSpace(strings.Join(lines, "\n")), "\n\n")
+	return strings.ReplaceAll(paragraphs[len(paragraphs)-1], "\n", " ")
 }
 
 // Commands lists root and every command under it that is not hidden.
@@ -83,7 +92,7 @@ func Commands(root *cobra.Command) []*cobra.Command {
 func Help(root *cobra.Command) (pages []Page) {
 	for _, cmd := range Commands(root) {
 		name := cmd.CommandPath() + " --help"
-		pages = append(pages, Page{name, cmd.Long, []Block{{name, "sh", cmd.Example}}})
+		pages = append(pages, Page{name, cmd.Long, []Block{{At: name, Language: "sh", Text: cmd.Example}}})
 	}
 	return pages
 }
