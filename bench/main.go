@@ -82,7 +82,7 @@ func main() {
 func run() error {
 	var b bench
 	flag.IntVar(&b.runs, "runs", 300, "timed runs of each command")
-	flag.IntVar(&b.kills, "kills", 5000, "kills in the crash row")
+	flag.IntVar(&b.kills, "kills", 100_000, "kills in the crash row, over all its doors")
 	flag.IntVar(&b.sequences, "sequences", 1_000_000, "sequences in the explore row")
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the crash and explore rows")
 	flag.DurationVar(&b.soak, "soak", 5*time.Minute, "length of the server-memory row on each store")

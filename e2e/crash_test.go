@@ -9,8 +9,13 @@ import (
 )
 
 func TestKillsNeverRepeatAWrite(t *testing.T) {
-	// Not parallel: its kills are aimed by how long the last calls took.
-	report, err := crash.Run(t.Context(), suite.Rig, 200, 1)
-	t.Log(report)
-	check(t, err)
+	t.Parallel()
+	for _, door := range crash.Doors() {
+		t.Run(door.Name, func(t *testing.T) {
+			t.Parallel()
+			report, err := crash.Run(t.Context(), suite.Rig, door, 80, 1)
+			t.Log(report)
+			check(t, err)
+		})
+	}
 }

@@ -5,10 +5,11 @@ package crash
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
-	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/errand/errand/e2e/rig"
@@ -19,169 +20,237 @@ type Report struct {
 	Kills, Orders int
 	// Kills by what the killed process had done.
 	BeforeSend, BeforeEffect, AfterEffect, AfterOutput int
-	// Recoveries: sent again under its key, replayed from the journal, or
-	// refused and then resolved one way or the other.
-	Resent, Replayed, ResolvedSucceeded, ResolvedFailed int
+	// Recoveries: sent again under its key, or refused and then resolved one way or the other.
+	Resent, ResolvedSucceeded, ResolvedFailed int
 }
 
 func (r Report) String() string {
-	return fmt.Sprintf("%d kills over %d orders: %d with nothing sent, %d between request and effect, %d between effect and output, "+
-		"%d after output; %d orders resent under their key, %d replayed, %d resolved as succeeded, %d as failed",
-		r.Kills, r.Orders, r.BeforeSend, r.BeforeEffect, r.AfterEffect, r.AfterOutput, r.Resent, r.Replayed, r.ResolvedSucceeded, r.ResolvedFailed)
+	return fmt.Sprintf("%d kills over %d orders: %d with nothing sent, %d between request and effect, "+
+		"%d between effect and output, %d after output; %d orders resent under their key, "+
+		"%d resolved as succeeded, %d as failed", r.Kills, r.Orders, r.BeforeSend, r.BeforeEffect,
+		r.AfterEffect, r.AfterOutput, r.Resent, r.ResolvedSucceeded, r.ResolvedFailed)
 }
+
+// proves reports whether kills fell at the moments that matter. Without those a run shows nothing.
+func (r Report) proves() bool { return r.AfterEffect > 0 && r.Resent > 0 && r.ResolvedSucceeded > 0 }
 
 // agent is a caller that wants each order paid, and knows only what errand prints.
 type agent struct {
+	door     Door
 	project  *rig.Project
 	provider *provider
 	random   *rand.Rand
-	lives    []time.Duration // of the latest whole calls
-	orders   []string
+	// Of a process that does a whole job: from its start, and from its first request.
+	life, lifeOnceSending span
+	orders                []order
+	resends               map[order]int // how often it has told errand that an order was not paid
 	Report
 }
 
-// Run pays for orders until that many processes have been killed, and returns
-// the first broken promise. The seed fixes each kill's share of a process's
-// life; what the process is doing by then is up to the scheduler.
-func Run(ctx context.Context, r *rig.Rig, kills int, seed uint64) (Report, error) {
+// Run pays for orders through a door until at least that many processes have
+// been killed, and returns the first broken promise. The seed fixes each kill's
+// share of a process's life; what the process is doing by then is up to the scheduler.
+func Run(ctx context.Context, r *rig.Rig, door Door, kills int, seed uint64) (Report, error) {
 	project, err := r.Project()
 	if err != nil {
 		return Report{}, err
 	}
-	a := &agent{project: project, provider: newProvider(), random: rand.New(rand.NewPCG(seed, 0))}
+	a := &agent{door: door, project: project, provider: newProvider(), random: rand.New(rand.NewPCG(seed, 0)),
+		resends: map[order]int{}}
 	defer a.provider.Close()
-	if err := project.Define(ctx, "shop", description, a.provider.URL); err != nil {
+	if err := setUp(ctx, project, a.provider.URL); err != nil {
 		return a.Report, err
 	}
-	if err := project.Configure("shop", settings); err != nil {
-		return a.Report, err
-	}
-	for n := 0; a.Kills < kills; n++ {
-		order := fmt.Sprintf("/%s/%d", []string{"keyed", "keyless"}[n%2], n)
-		// Spared orders keep the measure of a life true as the machine's load changes.
-		spared := n < 3 || n%11 == 0
-		if err := a.pay(ctx, order, spared, kills); err != nil {
-			return a.Report, fmt.Errorf("order %s, seed %d: %w", order, seed, err)
+	for n := 0; a.Kills < kills || !a.proves(); n++ {
+		if a.Kills > kills+2000 {
+			return a.Report, fmt.Errorf("the kills missed the moments that matter: %v", a.Report)
 		}
-		a.orders = append(a.orders, order)
-		a.Orders++
+		j := &job{receipts: map[order]string{}}
+		for range door.orders {
+			j.orders = append(j.orders, order(a.Orders))
+			a.Orders++
+		}
+		a.orders = append(a.orders, j.orders...)
+		// Spared jobs keep the measure of a life true as the machine's load changes.
+		if err := a.finish(ctx, j, n < 3 || n%11 == 0); err != nil {
+			return a.Report, fmt.Errorf("%s, orders %v, seed %d: %w", door.Name, j.orders, seed, err)
+		}
 	}
 	return a.Report, a.verify(ctx)
 }
 
-// pay runs the same command until it has a result.
-func (a *agent) pay(ctx context.Context, order string, spared bool, kills int) error {
-	kind, number := path.Split(order[1:])
-	args := []string{"exec", "shop." + path.Clean(kind), "--param", "order=" + number, "--body", `{"amount":500}`}
-	// Every first run is aimed at, and a third of the runs that recover from a kill.
-	aim := func(first bool) bool { return !spared && a.Kills < kills && (first || a.random.IntN(3) == 0) }
-	seen := 0
-	for try := range 50 {
-		start := time.Now()
-		run, err := a.run(ctx, aim(try == 0), args...)
-		if err != nil {
-			return err
-		}
+// finish asks for the same job until it has every order's receipt.
+func (a *agent) finish(ctx context.Context, j *job, spared bool) error {
+	var before tally
+	for try := range 40 {
+		// Every process is aimed at, those that recover from a kill too. Some end before their moment.
+		when := a.oneOf(anyMoment, anyMoment, onceSending)
 		if spared {
-			a.lives = append(a.lives[max(0, len(a.lives)-4):], time.Since(start))
+			when = measure
+		} else if try >= 30 { // the machine has slowed down since it was measured
+			when = spare
 		}
-		requests, receipts, err := a.provider.holds(ctx, order)
+		run, err := a.run(ctx, when, a.door.command(j))
 		if err != nil {
 			return err
 		}
-		if len(receipts) > 1 {
-			return fmt.Errorf("paid %d times, after %v", len(receipts), run)
+		// A caller that has read a whole answer has it, however the process ended.
+		refused, err := a.door.read(j, run)
+		if err != nil {
+			return fmt.Errorf("%w, from %v", err, run)
 		}
-		sent := requests > seen
-		seen = requests
-
-		answer, err := run.Answer()
+		after, err := a.compare(ctx, j)
+		if err != nil {
+			return fmt.Errorf("%w, after %v", err, run)
+		}
 		if run.Exit < 0 {
-			a.place(sent, len(receipts) > 0, err == nil)
-			if err != nil {
-				continue
-			}
+			a.countKill(before, after, j.done())
 		}
+		before = after
 		switch {
-		case err != nil:
-			return err
-		case run.Exit <= 0: // a caller that has read the whole result has it, however the process ended
-			return a.accept(run, answer, order, requests, receipts)
-		case answer.Category != "outcome_unknown" || keyed(order) || sent:
-			return fmt.Errorf("want a result, or a keyless call refused unsent, from %v", run)
-		}
-		if err := a.resolve(ctx, aim(false), answer.CallID, receipts); err != nil {
-			return err
+		case j.done():
+			a.Resent += after.resent
+			return nil
+		case refused:
+			if err := a.settle(ctx); err != nil {
+				return fmt.Errorf("%w, after %v", err, run)
+			}
+		case run.Exit >= 0:
+			return fmt.Errorf("want every receipt, or a refusal, from %v", run)
 		}
 	}
-	return fmt.Errorf("no result in 50 runs")
+	return errors.New("no result from 10 processes that were spared")
 }
 
-// run runs errand and, if aim is set, sends SIGKILL at some moment of its life.
-func (a *agent) run(ctx context.Context, aim bool, args ...string) (rig.Run, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	process, err := a.project.Start(ctx, args...)
-	if err != nil {
-		return rig.Run{}, err
+// A tally is what the provider has seen of a job.
+type tally struct{ requests, effects, resent int }
+
+// compare holds what the caller has been told against what the provider has done.
+func (a *agent) compare(ctx context.Context, j *job) (t tally, err error) {
+	if err := a.provider.awaitRest(ctx); err != nil {
+		return t, err
 	}
-	if aim {
-		life := slices.Sorted(slices.Values(a.lives))[len(a.lives)/2]
-		// A little past the usual life, to reach the end of a slower one.
-		moment := time.Duration(a.random.Float64() * 1.1 * float64(life))
-		defer time.AfterFunc(moment, func() { _ = process.Kill() }).Stop()
+	for _, o := range j.orders {
+		requests, receipts := a.provider.holds(o)
+		got, answered := j.receipts[o]
+		switch {
+		case len(receipts) > 1:
+			return t, fmt.Errorf("%v is paid %d times", o, len(receipts))
+		case answered && !slices.Contains(receipts, got):
+			return t, fmt.Errorf("the receipt of %v is %s, but the provider holds %v", o, got, receipts)
+		case !o.keyed() && requests > 1+a.resends[o]:
+			return t, fmt.Errorf("%v was sent again with no key, and nobody had settled it", o)
+		case o.keyed() && requests > 1:
+			t.resent++
+		}
+		t.requests += requests
+		t.effects += len(receipts)
 	}
-	run := process.Wait()
-	if ctx.Err() != nil || run.Exit < 0 && !aim {
-		return run, fmt.Errorf("hung or died by itself: %v", run)
-	}
-	return run, nil
+	return t, nil
 }
 
-func (a *agent) place(sent, applied, printed bool) {
+func (a *agent) countKill(before, after tally, printed bool) {
 	a.Kills++
 	switch {
 	case printed:
 		a.AfterOutput++
-	case !sent:
+	case after.requests == before.requests:
 		a.BeforeSend++
-	case applied:
+	case after.effects > before.effects:
 		a.AfterEffect++
 	default:
 		a.BeforeEffect++
 	}
 }
 
-func (a *agent) accept(run rig.Run, answer rig.Answer, order string, requests int, receipts []string) error {
-	if answer.Outcome != "succeeded" || len(receipts) != 1 || string(answer.Data) != receipts[0] {
-		return fmt.Errorf("the provider holds %v, after %v", receipts, run)
+// An aim says when a process is killed.
+type aim int
+
+const (
+	spare aim = iota
+	// measure spares it too, and notes how long it lives.
+	measure
+	anyMoment
+	// onceSending counts from its first request, so that kills are not all spent on a process's start.
+	onceSending
+)
+
+func (a *agent) run(ctx context.Context, aim aim, c command) (rig.Run, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	asked, start := make(chan time.Time, 1), time.Now()
+	a.provider.whenAsked(func() { asked <- time.Now() })
+	process, err := c.start(ctx, a.project)
+	if err != nil {
+		return rig.Run{}, err
 	}
-	if answer.Replayed {
-		a.Replayed++
+	switch aim {
+	case anyMoment:
+		defer time.AfterFunc(a.life.moment(a.random), process.kill).Stop()
+	case onceSending:
+		delay := a.lifeOnceSending.moment(a.random)
+		go func() {
+			select {
+			case <-asked:
+				time.AfterFunc(delay, process.kill)
+			case <-ctx.Done():
+			}
+		}()
 	}
-	if keyed(order) && requests > 1 {
-		a.Resent++
+	run := process.wait()
+	if ctx.Err() != nil || run.Exit < 0 && (aim == spare || aim == measure) {
+		return run, fmt.Errorf("hung or died by itself: %v", run)
 	}
-	return nil
+	if aim == measure && len(asked) > 0 {
+		a.life.note(time.Since(start))
+		a.lifeOnceSending.note(time.Since(<-asked))
+	}
+	return run, nil
 }
 
-// resolve settles a call by what the provider holds. If that is killed, the
-// next run is refused again or finds it done.
-func (a *agent) resolve(ctx context.Context, aim bool, id string, receipts []string) error {
-	args, count := []string{"calls", "resolve", id, "--failed"}, &a.ResolvedFailed
-	if len(receipts) > 0 {
-		args, count = []string{"calls", "resolve", id, "--succeeded", "--data", receipts[0]}, &a.ResolvedSucceeded
-	}
-	run, err := a.run(ctx, aim, args...)
-	switch {
-	case err != nil:
+// A span is how long something took the last few times.
+type span []time.Duration
+
+func (s *span) note(d time.Duration) { *s = append((*s)[max(0, len(*s)-4):], d) }
+
+// moment draws evenly from a little more than the usual time, to reach the end of a slower one.
+func (s *span) moment(random *rand.Rand) time.Duration {
+	usual := slices.Sorted(slices.Values(*s))[len(*s)/2]
+	return time.Duration(random.Float64() * 1.1 * float64(usual))
+}
+
+func (a *agent) oneOf(aims ...aim) aim { return aims[a.random.IntN(len(aims))] }
+
+// settle is the person who looks at the provider for each unknown write that has
+// no key. If `calls resolve` is killed, the next run is refused again or finds it done.
+func (a *agent) settle(ctx context.Context) error {
+	unknown, err := a.project.Calls(ctx, "--outcome", "unknown")
+	if err != nil {
 		return err
-	case run.Exit > 0:
-		return fmt.Errorf("not resolved: %v", run)
-	case run.Exit < 0:
-		a.place(false, false, false)
-	default:
-		*count++
+	}
+	unknown = slices.DeleteFunc(unknown, func(c rig.Call) bool { return !strings.Contains(c.URL, "/keyless/") })
+	if len(unknown) == 0 {
+		return errors.New("refused, though no write without a key is unknown")
+	}
+	for _, call := range unknown {
+		o := orderAt(call.URL)
+		args, count := []string{"calls", "resolve", call.ID, "--failed"}, &a.ResolvedFailed
+		if _, receipts := a.provider.holds(o); len(receipts) > 0 {
+			args, count = append(args[:3], "--succeeded", "--data", receipts[0]), &a.ResolvedSucceeded
+		} else {
+			a.resends[o]++
+		}
+		run, err := a.run(ctx, a.oneOf(anyMoment, spare), command{args: args})
+		switch {
+		case err != nil:
+			return err
+		case run.Exit > 0:
+			return fmt.Errorf("not resolved: %v", run)
+		case run.Exit < 0:
+			a.countKill(tally{}, tally{}, false)
+		default:
+			*count++
+		}
 	}
 	return nil
 }

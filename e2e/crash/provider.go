@@ -7,7 +7,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"strings"
+	"path"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,21 +34,41 @@ const settings = `{"execution_policy": {"tools": {"shop.keyed": {"idempotency": 
 // many kills fall on each side.
 const hold = 3 * time.Millisecond
 
-// provider takes payments for orders, each known by its path. It honours keys
-// under /keyed and ignores them elsewhere.
+// An order is known by its number. Even ones are paid where idempotency keys are honoured.
+type order int
+
+func (o order) keyed() bool { return o%2 == 0 }
+
+func (o order) tool() string {
+	if o.keyed() {
+		return "shop.keyed"
+	}
+	return "shop.keyless"
+}
+
+func (o order) String() string { return fmt.Sprintf("order %d", o) }
+
+// orderAt returns the order that a payment's URL or path names.
+func orderAt(url string) order {
+	n, _ := strconv.Atoi(path.Base(url)) // the description takes only numbers there
+	return order(n)
+}
+
+// provider takes payments, and counts each order's requests and effects.
 type provider struct {
 	*httptest.Server
 	open atomic.Int64 // connections
 
 	mu       sync.Mutex
-	requests map[string]int
-	receipts map[string][]string // one for each effect
+	requests map[order]int
+	receipts map[order][]string // one for each effect
 	byKey    map[string]string
+	onNext   func() // called when the next request arrives
 	serial   int
 }
 
 func newProvider() *provider {
-	p := &provider{requests: map[string]int{}, receipts: map[string][]string{}, byKey: map[string]string{}}
+	p := &provider{requests: map[order]int{}, receipts: map[order][]string{}, byKey: map[string]string{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /", p.pay)
 	mux.HandleFunc("GET /idle", func(_ http.ResponseWriter, r *http.Request) {
@@ -64,8 +85,13 @@ func newProvider() *provider {
 }
 
 func (p *provider) pay(w http.ResponseWriter, r *http.Request) {
+	o := orderAt(r.URL.Path)
 	p.mu.Lock()
-	p.requests[r.URL.Path]++
+	p.requests[o]++
+	if p.onNext != nil {
+		p.onNext()
+		p.onNext = nil
+	}
 	p.mu.Unlock()
 	if _, err := io.Copy(io.Discard, r.Body); err != nil {
 		return
@@ -75,42 +101,50 @@ func (p *provider) pay(w http.ResponseWriter, r *http.Request) {
 		return
 	case <-time.After(hold):
 	}
-	receipt := p.apply(r.URL.Path, r.Header.Get("Idempotency-Key"))
+	receipt := p.apply(o, r.Header.Get("Idempotency-Key"))
 	time.Sleep(hold)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusCreated)
 	_, _ = io.WriteString(w, receipt)
 }
 
-func (p *provider) apply(order, key string) string {
+// whenAsked has f called once, when the next request arrives. It replaces any earlier one.
+func (p *provider) whenAsked(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if receipt, ok := p.byKey[key]; ok && key != "" && keyed(order) {
+	p.onNext = f
+}
+
+func (p *provider) apply(o order, key string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if receipt, ok := p.byKey[key]; ok && key != "" && o.keyed() {
 		return receipt
 	}
 	p.serial++
 	receipt := fmt.Sprintf(`{"payment":%d}`, p.serial)
-	p.receipts[order], p.byKey[key] = append(p.receipts[order], receipt), receipt
+	p.receipts[o], p.byKey[key] = append(p.receipts[o], receipt), receipt
 	return receipt
 }
 
-func keyed(order string) bool { return strings.HasPrefix(order, "/keyed/") }
-
-// holds returns an order's requests and effects, once whatever a dead caller
-// sent has been dealt with. Connections are accepted in order, so a new one
-// that finds itself alone proves that.
-func (p *provider) holds(ctx context.Context, order string) (requests int, receipts []string, err error) {
+// awaitRest returns once whatever a dead caller sent has been dealt with.
+// Connections are accepted in order, so a new one that finds itself alone proves that.
+func (p *provider) awaitRest(ctx context.Context) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.URL+"/idle", nil)
 	if err != nil {
-		return 0, nil, err
+		return err
 	}
 	req.Close = true
 	resp, err := p.Client().Do(req)
 	if err != nil {
-		return 0, nil, err
+		return err
 	}
-	defer resp.Body.Close()
+	return resp.Body.Close()
+}
+
+// holds returns an order's requests and effects.
+func (p *provider) holds(o order) (requests int, receipts []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.requests[order], p.receipts[order], nil
+	return p.requests[o], p.receipts[o]
 }

@@ -4,29 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/errand/errand/internal/store"
 )
 
 // verify compares the records with what the provider saw, and checks the store.
 func (a *agent) verify(ctx context.Context) error {
-	// Without these the run would prove nothing.
-	if a.AfterEffect == 0 || a.Resent == 0 || a.ResolvedSucceeded == 0 {
-		return fmt.Errorf("the kills missed the moments that matter: %v", a.Report)
-	}
 	calls, err := a.project.Calls(ctx)
 	if err != nil {
 		return err
 	}
-	orderOf, succeeded := map[string]string{}, map[string]int{}
+	orderOf, succeeded := map[string]order{}, map[order]int{}
 	for _, c := range calls {
-		order := strings.TrimPrefix(c.URL, a.provider.URL)
-		orderOf[c.ID] = order
+		o := orderAt(c.URL)
+		orderOf[c.ID] = o
 		if c.Outcome == "succeeded" {
-			succeeded[order]++
+			succeeded[o]++
 		} else if c.Outcome != "failed" {
-			return fmt.Errorf("order %s is paid, but its %s is still %s", order, c.ID, c.Outcome)
+			return fmt.Errorf("%v is paid, but its %s is still %s", o, c.ID, c.Outcome)
 		}
 	}
 	attempts, err := a.project.Audit(ctx)
@@ -35,29 +30,27 @@ func (a *agent) verify(ctx context.Context) error {
 	}
 	// A row is begun before its request leaves, so one that a kill left
 	// unfinished may or may not have been seen.
-	begun, finished := map[string]int{}, map[string]int{}
+	begun, finished := map[order]int{}, map[order]int{}
 	for _, row := range attempts {
-		order, ok := orderOf[row.CallID]
+		o, ok := orderOf[row.CallID]
 		if !ok {
 			return fmt.Errorf("the audit has %s, but the journal has no %s", row.ID, row.CallID)
 		}
 		if row.Sent {
-			begun[order]++
+			begun[o]++
 		}
 		if row.Sent && row.Finished {
-			finished[order]++
+			finished[o]++
 		}
 	}
-	for _, order := range a.orders {
-		requests, receipts, err := a.provider.holds(ctx, order)
+	for _, o := range a.orders {
+		requests, receipts := a.provider.holds(o)
 		switch {
-		case err != nil:
-			return err
-		case len(receipts) != 1 || succeeded[order] != 1:
-			return fmt.Errorf("order %s has %d payments and %d succeeded calls; want one of each", order, len(receipts), succeeded[order])
-		case requests > begun[order] || requests < finished[order]:
-			return fmt.Errorf("order %s: the provider saw %d requests; the audit has %d sent rows, %d of them finished",
-				order, requests, begun[order], finished[order])
+		case len(receipts) != 1 || succeeded[o] != 1:
+			return fmt.Errorf("%v has %d payments and %d succeeded calls; want one of each", o, len(receipts), succeeded[o])
+		case requests > begun[o] || requests < finished[o]:
+			return fmt.Errorf("%v: the provider saw %d requests; the audit has %d sent rows, %d of them finished",
+				o, requests, begun[o], finished[o])
 		}
 	}
 	db := store.New(a.project.Home)

@@ -87,9 +87,9 @@ func (p *Project) Audit(ctx context.Context) (rows []Attempt, err error) {
 	return rows, nil
 }
 
-// Calls returns the project's writes, newest first.
-func (p *Project) Calls(ctx context.Context) ([]Call, error) {
-	run, err := p.Do(ctx, "calls", "list", "--json")
+// Calls returns the project's writes that `calls list` gives with these flags, newest first.
+func (p *Project) Calls(ctx context.Context, flags ...string) ([]Call, error) {
+	run, err := p.Do(ctx, append([]string{"calls", "list", "--json"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
