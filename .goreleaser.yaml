@@ -24,13 +24,13 @@ archives:
   - id: errand
     ids: [errand]
     name_template: 'errand_{{ .Version }}_{{ .Os }}_{{ .Arch }}'
-    files: [LICENSE, README.md, docs/*.md, docs/images/*.png]
+    files: [LICENSE, README.md, docs/*.md, docs/guides/*.md, docs/images/*.png]
     format_overrides:
       - {goos: windows, formats: [zip]}
   - id: errand-server
     ids: [errand-server]
     name_template: 'errand-server_{{ .Version }}_{{ .Os }}_{{ .Arch }}'
-    files: [LICENSE, README.md, docs/*.md, docs/images/*.png]
+    files: [LICENSE, README.md, docs/*.md, docs/guides/*.md, docs/images/*.png]
 
 checksum:
   name_template: checksums.txt

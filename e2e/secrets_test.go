@@ -21,6 +21,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/errand/errand/internal/door/cli"
 	"time"
 
 	"github.com/errand/errand/e2e/rig"
@@ -76,20 +78,19 @@ func echoing(heard *atomic.Bool) http.HandlerFunc {
 	}
 }
 
-// commandsOf walks the help, so that a command added later is run too. It
+// commandsOf walks the commands, so that a command added later is run too. It
 // returns each command bare, and with each flag that takes no value.
 func commandsOf(u user, path ...string) (lines [][]string) {
-	help := string(u.run(append(slices.Clone(path), "--help")...).Stdout)
-	if _, list, ok := strings.Cut(help, "Available Commands:\n"); ok {
-		list, _, _ = strings.Cut(list, "\n\n")
-		for entry := range strings.Lines(list) {
-			// The first two print fixed text, the next two serve until they are stopped, and the rest use no credential.
-			if name := strings.Fields(entry)[0]; !slices.Contains([]string{"help", "completion", "mcp", "ui", "demo", "login"}, name) {
-				lines = append(lines, commandsOf(u, append(slices.Clone(path), name)...)...)
+	if cmd, _, _ := cli.Tree().Find(path); cmd.HasAvailableSubCommands() {
+		for _, sub := range cmd.Commands() {
+			// The first prints fixed text, the next two serve until they are stopped, and the rest use no credential.
+			if !sub.Hidden && !slices.Contains([]string{"completion", "mcp", "ui", "demo", "login"}, sub.Name()) {
+				lines = append(lines, commandsOf(u, append(slices.Clone(path), sub.Name())...)...)
 			}
 		}
 		return lines
 	}
+	help := string(u.run(append(slices.Clone(path), "--help")...).Stdout)
 	lines = append(lines, path)
 	for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[a-z-]+)  `).FindAllStringSubmatch(help, -1) {
 		if flag[1] != "--help" {

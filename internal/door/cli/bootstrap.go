@@ -15,7 +15,7 @@ import (
 func (a *app) bootstrapCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "bootstrap",
-		Short: "Restore the descriptions that a clone lacks, and check their digests",
+		Short: "Restore the API descriptions that a clone lacks",
 		Long: "Get each missing description from where it was imported, and accept it only if its SHA-256 is the one\n" +
 			"recorded then. Descriptions that are present are checked and left alone. No setting changes.",
 		Example: "  errand bootstrap",

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) callsCommand() *cobra.Command {
-	cmd := group("calls", "Show the journal of writes, and settle the unknown ones",
+	cmd := group("calls", "List writes, and settle those whose outcome is unknown",
 		a.callsListCommand(), a.callsShowCommand(), a.callsCheckCommand(), a.callsResolveCommand())
 	cmd.Example = "  errand calls list --outcome unknown"
 	return cmd

@@ -79,8 +79,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "errand",
-		Short:         "Run API calls for agents: validated, guarded, retried, audited, and never applied twice",
-		Example:       "  errand get openapi.yaml --name shop\n  errand add 'shop.*'\n  errand exec shop.orders.list",
+		Short:         "errand makes API calls for agents and scripts",
+		Long:          rootLong,
+		Example:       rootExample,
 		Version:       release.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -100,6 +101,7 @@ func (a *app) root() *cobra.Command {
 		a.doctorCommand(), a.demoCommand(), a.completionCommand(),
 	)
 	adapt(root)
+	groupHelp(root)
 	return root
 }
 

@@ -18,7 +18,7 @@ import (
 func (a *app) completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion <bash|zsh|fish|powershell>",
-		Short: "Print the script that completes commands, flags and tool ids in a shell",
+		Short: "Print the script for Tab completion",
 		Example: "  errand completion bash > ~/.local/share/bash-completion/completions/errand\n" +
 			"  errand completion fish > ~/.config/fish/completions/errand.fish",
 		Args:      cobra.MatchAll(needs(1, 1, "one of bash, zsh, fish and powershell"), cobra.OnlyValidArgs),

@@ -15,7 +15,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	var network bool
 	cmd := &cobra.Command{
 		Use:     "doctor",
-		Short:   "Check the project, the credentials and the store, and say how to mend each fault",
+		Short:   "Check your set-up, and say how to fix each problem",
 		Long:    "Check the project, the credentials and the store, and say how to mend each fault. It exits with 2 if a check fails; warnings leave it at 0.",
 		Example: "  errand doctor\n  errand doctor --network --json",
 		Args:    cobra.NoArgs,

@@ -48,7 +48,7 @@ func (a *app) eventsCommand() *cobra.Command {
 	}
 	send.Flags().BoolVar(&background, "background", false, "")
 	send.Flags().Lookup("background").Hidden = true
-	cmd := group("events", "Tell your own service of approvals, unknown writes and runs", send)
+	cmd := group("events", "Send approvals and outcomes to your own webhook", send)
 	cmd.Example = send.Example
 	return cmd
 }

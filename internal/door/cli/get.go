@@ -24,8 +24,8 @@ func (a *app) getCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "get <provider | file | URL>",
-		Short: "Import an API: OpenAPI, MCP servers, GraphQL, Google Discovery, Postman, curl, or Arazzo workflows",
-		Long: "Import an API, starting a project if there is none. It takes OpenAPI or Swagger, a GraphQL schema,\n" +
+		Short: "Import an API or an MCP server",
+		Long: "Import an API, and start a project if there is none. It takes OpenAPI or Swagger, a GraphQL schema,\n" +
 			"endpoint or file of operations, Google Discovery, a Postman collection, a curl command, or workflows.\n" +
 			"No tool is enabled until `errand add`. Importing under the same name again updates the tools and keeps\n" +
 			"your settings. A provider is any name that `errand search` shows.\n" +

@@ -16,7 +16,7 @@ import (
 
 func (a *app) limitsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "limits", Short: "Show the pauses, paces and breakers that all processes share", Args: cobra.NoArgs,
+		Use: "limits", Short: "Show which providers are throttled or down", Args: cobra.NoArgs,
 		Example: "  errand limits\n  errand limits reset github",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			found, err := ask(a, cmd, nil, service.ListLimits(), struct{}{})

@@ -13,7 +13,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	var req api.Request
 	var confined, verbose, events bool
 	cmd := &cobra.Command{
-		Use: "resume <id>", Short: "Go on with a write, an approved request or a run, from its kept request",
+		Use: "resume <id>", Short: "Go on with a write, an approved request or a run",
 		Long: `Go on from a kept request, with no arguments: make an approved call, resend an unknown write under its key
 or run its confirm, or resume a run. An unknown write with no key is never sent again. What has succeeded gives its
 result, which still waits for its own caller. The output and exit codes are those of exec.`,

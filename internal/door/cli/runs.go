@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) runsCommand() *cobra.Command {
-	cmd := group("runs", "Show the runs of workflows and scripts, and resume or cancel one", a.runsListCommand(), a.runsShowCommand(),
+	cmd := group("runs", "List, resume or cancel runs of workflows and scripts", a.runsListCommand(), a.runsShowCommand(),
 		a.runsResumeCommand(), a.runsCancelCommand())
 	cmd.Example = "  errand runs list --state paused"
 	return cmd

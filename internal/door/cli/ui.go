@@ -22,7 +22,7 @@ func (a *app) uiCommand() *cobra.Command {
 	var s scope
 	var port uint16
 	cmd := &cobra.Command{
-		Use: "ui", Short: "Serve the web console: calls, approvals, unknown outcomes and charts", Args: cobra.NoArgs,
+		Use: "ui", Short: "Serve the web console, to approve calls and see what happened", Args: cobra.NoArgs,
 		Long: `Serve the web console on 127.0.0.1 until interrupted. The link that is printed holds a token,
 new at each start. Whoever has it can approve calls, so keep it from your agents.`,
 		Example: "  errand ui\n  errand ui --all --port 0 --json",

@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/errand/errand/internal/door/cli"
 )
 
 const remake = "go test ./internal/testing/manual -run Reference -update"
@@ -32,16 +34,33 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 func reference() string {
 	var index, sections strings.Builder
-	for _, tree := range programs() {
-		for _, cmd := range Commands(tree) {
-			if name := cmd.CommandPath(); !cmd.HasParent() || cmd.Parent() == tree {
-				fmt.Fprintf(&index, "| [`%s`](#%s) | %s |\n", name, anchor(name), cell(cmd.Short))
-			}
-			describe(&sections, cmd)
+	list := func(task string, commands ...*cobra.Command) {
+		for _, cmd := range commands {
+			name := cmd.CommandPath()
+			fmt.Fprintf(&index, "| %s | [`%s`](#%s) | %s |\n", task, name, anchor(name), cell(cmd.Short))
+			task = ""
 		}
 	}
+	errand, server := program("errand"), program("errand-server")
+	describe(&sections, errand)
+	for _, task := range cli.Tasks() {
+		var commands []*cobra.Command
+		for _, name := range task.Commands {
+			cmd, _, _ := errand.Find([]string{name})
+			commands = append(commands, cmd)
+			for _, sub := range Commands(cmd) {
+				describe(&sections, sub)
+			}
+		}
+		list(task.Title, commands...)
+	}
+	list("Run a team's server", append([]*cobra.Command{server}, server.Commands()...)...)
+	for _, cmd := range Commands(server) {
+		describe(&sections, cmd)
+	}
 	return "# Commands\n\nThis page is generated from the commands' help by `" + remake + "`.\n" +
-		"Flags may follow arguments. [Running calls](exec.md) lists the exit codes.\n\n| Command | Does |\n|---|---|\n" + index.String() + sections.String()
+		"Flags may follow arguments. [Running calls](exec.md) lists the exit codes.\n\n" +
+		"| To | Command | Does |\n|---|---|---|\n" + index.String() + sections.String()
 }
 
 func describe(w *strings.Builder, cmd *cobra.Command) {
@@ -53,7 +72,7 @@ func describe(w *strings.Builder, cmd *cobra.Command) {
 	if usage := strings.TrimSuffix(cmd.UseLine(), " [flags]"); usage != cmd.CommandPath() {
 		fmt.Fprintf(w, "`%s`\n\n", usage)
 	}
-	if !strings.HasPrefix(cmd.Long, cmd.Short) {
+	if cmd.Long == "" {
 		fmt.Fprintf(w, "%s.\n\n", prose(cmd.Short))
 	}
 	// Help lays out its tables by indenting them.
