@@ -119,6 +119,9 @@ type Request struct {
 	BatchID string `json:"batch_id,omitempty"`
 	Line    int    `json:"line,omitempty"`
 
+	// NewID means that no earlier call has had RequestID, so a server's refusal is all that became of it.
+	NewID bool `json:"-"`
+
 	Output  string      `json:"-"`
 	Raw     io.Writer   `json:"-"`
 	OnEvent func(Event) `json:"-"`

@@ -54,6 +54,9 @@ func (c *Client) Place(ctx context.Context, caller api.Caller, req api.Request) 
 
 // Ask implements service.Backend. The server knows the caller by their token.
 func (c *Client) Ask(ctx context.Context, _ api.Caller, q service.Question) error {
+	if q.Route == service.Acknowledge().Route {
+		return c.ask(ctx, q.Route, q.In, q.Out, true, longRetries)
+	}
 	return c.ask(ctx, q.Route, q.In, q.Out, strings.HasPrefix(q.Route, http.MethodGet), briefRetries)
 }
 

@@ -42,9 +42,9 @@ type exchange struct {
 }
 
 func (c *Client) newExchange(route string, caller api.Caller, req api.Request) *exchange {
-	x := &exchange{Client: c, caller: caller, route: route, fresh: req.RequestID == "", body: download{home: c.home}}
-	x.call = Call{Request: req, Confined: caller.Confined}
-	if x.fresh {
+	x := &exchange{Client: c, caller: caller, route: route, body: download{home: c.home}}
+	x.call, x.fresh = Call{Request: req, Confined: caller.Confined}, req.RequestID == "" || req.NewID
+	if req.RequestID == "" {
 		x.call.RequestID = rand.Text()
 	}
 	if req.Output != "" {

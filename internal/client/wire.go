@@ -41,6 +41,21 @@ type Call struct {
 	Unreadable map[string]string `json:"unreadable,omitempty"`
 }
 
+// Check refuses fields that do not go together.
+func (c Call) Check() error {
+	switch {
+	case c.Code != "" && c.Tool+c.RunID+c.Resume != "":
+		return fault.New(fault.Validation, "a request with code names no tool, and nothing to resume")
+	case (c.Tool == "" && c.Code == "") == (c.RunID+c.Resume == ""), c.RunID != "" && c.Resume != "":
+		return fault.New(fault.Validation, "the request names no tool, or both a tool and a run or something else to resume")
+	case c.Reply != "" && c.Reply != AsFile && c.Reply != AsRaw:
+		return fault.New(fault.Validation, "reply must be file or raw, not %q", c.Reply)
+	case len(c.BatchID) > 64 || c.Line < 0 || (c.BatchID == "") != (c.Line == 0):
+		return fault.New(fault.Validation, "a line of a batch needs both its batch_id and its line, which counts from 1")
+	}
+	return nil
+}
+
 // The values of Call.Reply. Only AsRaw passes a stream on as it arrives.
 const (
 	AsFile = "file"

@@ -98,7 +98,7 @@ func (a *app) root() *cobra.Command {
 		a.auditCommand(), a.limitsCommand(),
 		a.authCommand(), a.policyCommand(), a.approvalsCommand(), a.eventsCommand(), a.mcpCommand(), a.uiCommand(),
 		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.tokenCommand(),
-		a.doctorCommand(), a.demoCommand(), a.completionCommand(),
+		a.doctorCommand(), a.demoCommand(), a.completionCommand(), a.pipeCommand(),
 	)
 	adapt(root)
 	groupHelp(root)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/client"
+	"github.com/errand/errand/internal/door/remote"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/doc"
 )
@@ -108,25 +110,28 @@ func (a *answer) succeed(result any, body io.Reader, receipt string) error {
 // sendResult is succeed for a result whose data may be long.
 func (a *answer) sendResult(r *api.Result, receipt string) error {
 	a.close()
-	switch {
-	case !a.frames:
-		a.w.Header().Set("Content-Type", "application/json")
-		return r.Write(a.w, "", "\n")
-	case receipt == "":
-		return r.Write(a.w, `{"result":`, "}\n")
+	if a.frames {
+		return remote.WriteResult(a.w, r, receipt)
 	}
-	return r.Write(a.w, `{"result":`, `,"acknowledge":`+string(doc.Marshal(receipt))+"}\n")
+	a.w.Header().Set("Content-Type", "application/json")
+	return r.Write(a.w, "", "\n")
 }
 
-// fail sends a last frame that has an error.
-func (a *answer) fail(f client.Frame) {
-	if a.frames {
-		_ = a.send(f) // the client has gone
-		return
+// fail sends a last frame that has an error, or in the error's place its wording for a model if that is not nil.
+func (a *answer) fail(f client.Frame, worded json.RawMessage) {
+	switch {
+	case a.frames && worded != nil:
+		a.close()
+		_ = remote.WriteText(a.w, worded, true, f.Acknowledge) // the client has gone
+	case a.frames:
+		_ = a.send(f) // likewise
+	case worded != nil:
+		reply(a.w, statusOf(f.Error), worded)
+	default:
+		reply(a.w, statusOf(f.Error), struct {
+			*fault.Error
+			MissingFiles []string     `json:"missing_files,omitempty"`
+			StopBatch    *fault.Error `json:"stop_batch,omitempty"`
+		}{f.Error, f.MissingFiles, f.StopBatch})
 	}
-	reply(a.w, statusOf(f.Error), struct {
-		*fault.Error
-		MissingFiles []string     `json:"missing_files,omitempty"`
-		StopBatch    *fault.Error `json:"stop_batch,omitempty"`
-	}{f.Error, f.MissingFiles, f.StopBatch})
 }

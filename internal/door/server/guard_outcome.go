@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/client"
+	"github.com/errand/errand/internal/door/remote"
 	"github.com/errand/errand/internal/door/server/access"
 	"github.com/errand/errand/internal/fault"
 )
@@ -31,7 +32,7 @@ func (s *Server) withOutcome(
 		return &e
 	}
 	e.Outcome = fault.Failed
-	if rt.pattern != client.Exec {
+	if rt.pattern != client.Exec && rt.pattern != remote.ToolCallRoute {
 		return &e
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(refusalTimeout)) // a test's recorder has none

@@ -55,7 +55,7 @@ func (i *interrupts) end(ids map[string]bool) bool {
 	defer i.mu.Unlock()
 	for c, id := range i.running {
 		if ids[id] {
-			c.cancel(nil)
+			c.departure.Cancel(nil)
 		}
 	}
 	return len(i.running) > 0

@@ -239,6 +239,52 @@ paths:
             application/json:
               schema: {type: object}
         default: {$ref: "#/components/responses/Error"}
+  /v1/toolset/definitions:
+    get:
+      operationId: toolset/definitions
+      summary: List all that a model is offered, errand's own tools included
+      x-role: agent
+      parameters:
+        - {name: only, in: query, schema: {type: array, items: {type: string}}}
+        - {name: mode, in: query, schema: {type: string, enum: [search, direct]}}
+        - {name: files, in: query, schema: {type: string}, description: "The client's folder of files, to name in the descriptions."}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object, properties: {tools: {type: array, items: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/toolset/call:
+    post:
+      operationId: toolset/call
+      summary: Run a model's call of one of those tools, as `errand tools call` does
+      description: The result or the error is worded for the model, and its arguments can name no file. It is sent again, interrupted and acknowledged as a call of /v1/exec is.
+      x-role: agent
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: {type: string}
+                arguments: {type: string, description: The JSON text that the model wrote.}
+                mode: {type: string, enum: [search, direct]}
+                only: {type: array, items: {type: string}}
+                max_chars: {type: integer}
+                tenant: {type: string}
+                key: {type: string}
+                wait: {type: boolean}
+                request_id: {type: string, maxLength: 255}
+                resent: {type: boolean, description: "Set it after a broken connection, so that the model's again is not used twice."}
+      responses:
+        "200":
+          description: The answer, or with Accept a stream whose last frame has the answer or an error.
+          content:
+            application/json: {schema: {type: object}}
+            application/x-ndjson: {schema: {$ref: "#/components/schemas/Frame"}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/toolset/tools/{id}:
     get:
       operationId: toolset/info

@@ -8,6 +8,7 @@ import (
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/door/console"
+	"github.com/errand/errand/internal/door/remote"
 	"github.com/errand/errand/internal/door/server/access"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/service"
@@ -57,6 +58,8 @@ func (s *Server) routes() []route {
 		question(s, service.Plan(), call, s.others),
 		question(s, service.Discover(), call, s.others),
 		question(s, service.ListToolset(), call, s.others),
+		typed(remote.DefinitionsRoute, call, s.others, s.definitions),
+		{remote.ToolCallRoute, call, s.calls, s.serveToolCall, remote.ToolCall{}},
 		question(s, service.ResolveName(), call, s.others),
 		question(s, service.ShowOffered(), call, s.others),
 		question(s, service.CheckOffered(), call, s.others),
@@ -83,7 +86,7 @@ func (s *Server) routes() []route {
 		question(s, service.ResetLimits(), access.Principal.MayAdminister, s.others),
 		question(s, service.CreateToken(), access.Principal.MayManage, s.others),
 
-		{"GET /openapi.yaml", call, s.others, describe, nil},
+		{"GET /openapi.yaml", call, s.others, serveDescription, nil},
 		// The counts are of every tenant and tool.
 		{"GET /metrics", access.Principal.SeesAll, s.others, s.watch.metrics.ServeHTTP, nil},
 		{"POST /mcp", call, s.calls, s.serveMCP, nil},
@@ -156,7 +159,7 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func describe(w http.ResponseWriter, _ *http.Request) {
+func serveDescription(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
 	_, _ = w.Write(description) // the client has gone
 }

@@ -199,6 +199,8 @@ func (a acme) request(pattern string) (route, body string, shows bool) {
 		id = "shop.orders.list"
 	case pattern == "GET /v1/discover":
 		route += "?intent=order"
+	case pattern == "POST /v1/toolset/call":
+		body = `{"name":"shop_orders_list","tenant":"acme"}`
 	case pattern == "POST /v1/toolset/resolve":
 		body = `{"name":"shop_orders_list"}`
 	}

@@ -1,5 +1,6 @@
 export { Errand } from "./client.js";
 export type { Connections } from "./connections.js";
 export { ErrandError } from "./error.js";
+export type * from "./records.js";
 export type * from "./toolset.js";
 export type * from "./types.js";

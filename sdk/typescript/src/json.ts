@@ -5,15 +5,16 @@ import { randomUUID } from "node:crypto";
 import { unsent } from "./error.js";
 
 export function stringify(value: unknown): string {
-  const mark = randomUUID();
+  let mark = "";
   try {
-    return JSON.stringify(value, (key, v: unknown) => {
+    const text = JSON.stringify(value, (key, v: unknown) => {
       // JSON.stringify would send these as null and {}.
       if ((typeof v === "number" && !Number.isFinite(v)) || v instanceof Map || v instanceof Set) {
         throw new TypeError(`${JSON.stringify(key)} is ${typeof v === "number" ? String(v) : "a Map or a Set"}`);
       }
-      return typeof v === "bigint" ? mark + v.toString() : v;
-    }).replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
+      return typeof v === "bigint" ? (mark ||= randomUUID()) + v.toString() : v;
+    });
+    return mark.length > 0 ? text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1") : text;
   } catch (cause) {
     throw unsent("validation", `the arguments cannot be written as JSON: ${String(cause)}`, cause);
   }

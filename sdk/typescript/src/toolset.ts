@@ -1,6 +1,8 @@
-import { run } from "./command.js";
+import { named, withinLimit } from "./calling.js";
 import { ErrandError } from "./error.js";
+import { run } from "./exchange.js";
 import { stringify } from "./json.js";
+import { TOOL_CALL } from "./operation.js";
 import type { CallOptions, ClientOptions } from "./types.js";
 
 /** What the application decides, and a model cannot. */
@@ -90,13 +92,11 @@ export class Toolset {
   async #answer(name: string, args: unknown, options: CallOptions): Promise<{ content: string; is_error: boolean }> {
     const { mode, only, tenant, files, maxChars = 30_000 } = this.#options;
     try {
-      const { text } = await run(this.#client, {
-        words: ["tools", "call"],
-        flags: { events: true, mode, only, tenant, files, "max-chars": maxChars, key: options.key, wait: options.wait },
-        operands: [name],
-        input: typeof args === "string" ? args : stringify(args ?? {}), // text goes as it came, digit for digit
-        sends: true,
-      }, options);
+      const fields = {
+        name, mode, only, files, max_chars: maxChars, tenant: named("tenant", tenant), key: named("key", options.key), wait: options.wait,
+        arguments: withinLimit(typeof args === "string" ? args : stringify(args ?? {})), // text goes as it came, digit for digit
+      };
+      const { text } = await run(this.#client, { route: TOOL_CALL, fields }, options);
       return { content: text, is_error: false };
     } catch (error) {
       if (!(error instanceof ErrandError) || error.category === "cancelled") throw error;

@@ -11,6 +11,10 @@ export type Category =
   | "outcome_unknown" | "possible_duplicate" | "cancelled" | "subprocess" | "internal";
 
 export interface ClientOptions {
+  /** The address of an errand-server. The default is `$ERRAND_URL`; with none, the project is on this machine. */
+  server?: string | undefined;
+  /** A service token for it. The default is `$ERRAND_TOKEN`, or else the session of `errand login`. */
+  token?: string | undefined;
   /** The command to run. The default is `$ERRAND_BIN`, or `errand` on the `PATH`. */
   binary?: string | undefined;
   /** The project's folder. The default is `$ERRAND_PROJECT`, or the nearest one above the working folder. */
@@ -39,7 +43,7 @@ export interface CallEvent {
 }
 
 export interface Cancellable {
-  /** Asks the command to stop. The promise settles once it has, with the true outcome. */
+  /** Asks the call to stop. The promise settles once it has, with the true outcome. */
   signal?: AbortSignal | undefined;
 }
 
@@ -135,7 +139,7 @@ export interface Result<Data = unknown> {
   bytes?: number;
   demo?: boolean;
   warnings?: string[];
-  /** The whole result as the command printed it, with every digit of every number. Not enumerable. */
+  /** The whole result as errand wrote it, with every digit of every number. Not enumerable. */
   readonly text: string;
 }
 

@@ -6,12 +6,12 @@ import { test } from "node:test";
 
 import { Errand } from "errand-sdk";
 
-import { binary, failure, openShop } from "./shop.js";
+import { binary, failure, openShop, testBoth } from "./shop.js";
 
 const create = "shop.orders.create";
 const order = { body: { item: "tea" } };
 
-test("text of any size arrives as it was given", async (t) => {
+testBoth("text of any size arrives as it was given", async (t) => {
   const { errand, requests } = await openShop(t);
   const item = `$(date) "; --key \\ 12345678901234567890 ${"☕\u2028".repeat(300_000)}`;
   const { signal } = new AbortController();
@@ -21,7 +21,7 @@ test("text of any size arrives as it was given", async (t) => {
   assert.equal(getEventListeners(signal, "abort").length, 0);
 });
 
-test("a script gives what it returns", async (t) => {
+testBoth("a script gives what it returns", async (t) => {
   const { errand, requests } = await openShop(t);
   const code = `log(input.n);\nawait call("${create}", {amount: input.n});\nreturn input.n + input.more`;
   const given = { n: 12345678901234567890n, more: 10n ** 19n };
@@ -32,7 +32,7 @@ test("a script gives what it returns", async (t) => {
   await assert.rejects(errand.script(code, { n: 10n ** 19n, more: 1 }), stopped);
 });
 
-test("numbers keep their digits", async (t) => {
+testBoth("numbers keep their digits", async (t) => {
   const reply = '{"id":-9007199254740993,"safe":9007199254740991,"rate":0.12345678901234567890,"s":"\\\\","t":"\\"9007199254740993"}';
   const { errand, requests } = await openShop(t, reply);
   const result = await errand.exec(create, { body: { amount: 12345678901234567890n } });
@@ -41,13 +41,14 @@ test("numbers keep their digits", async (t) => {
   assert.ok(result.text.includes(reply));
 });
 
-test("arguments that are not valid are refused unsent", async (t) => {
+testBoth("arguments that are not valid are refused unsent", async (t) => {
   const { errand, requests } = await openShop(t);
   const refused = { category: "validation", outcome: "failed" };
   for (const body of [{ amount: NaN }, new Map([["item", "tea"]]), { item: "x".repeat(17 << 20) }]) {
     await failure(errand.exec(create, { body }), refused);
   }
   await failure(errand.exec(create, order, { tenant: "" }), refused);
+  await failure(errand.exec(create, order, { key: "a\0b" }), refused);
   await failure(errand.exec("", { tool: create }), refused);
   await failure(errand.exec("--help"), { category: "not_found", outcome: "failed" });
   const error = await failure(errand.exec(create, { body: { amount: "much" } }), refused);
@@ -55,7 +56,7 @@ test("arguments that are not valid are refused unsent", async (t) => {
   assert.equal(requests.length, 0);
 });
 
-test("retries are reported, and are the command's alone", async (t) => {
+testBoth("retries are reported, and are the command's alone", async (t) => {
   const { errand, requests } = await openShop(t, 503, 503, 503, 503);
   const events = [];
   await failure(errand.exec("shop.orders.list", {}, { onRetry: (event) => events.push(event) }),
@@ -64,7 +65,7 @@ test("retries are reported, and are the command's alone", async (t) => {
   assert.equal(requests.length, 4);
 });
 
-test("a lost reply is unknown, and is held until the caller asks again", async (t) => {
+testBoth("a lost reply is unknown, and is held until the caller asks again", async (t) => {
   const { errand, requests } = await openShop(t, (response) => response.destroy());
   await failure(errand.exec(create, order), { category: "network", outcome: "unknown", retryable: false });
   const held = await failure(errand.exec(create, order), { category: "outcome_unknown" });
@@ -75,7 +76,7 @@ test("a lost reply is unknown, and is held until the caller asks again", async (
   assert.equal((await errand.exec(create, order, { again: true })).outcome, "succeeded");
 });
 
-test("a lost write is looked for, and resumed by its id", async (t) => {
+testBoth("a lost write is looked for, and resumed by its id", async (t) => {
   const { errand, requests, cli } = await openShop(t, (response) => response.destroy(), '[{"item":"jam"},{"id":7,"item":"tea"}]');
   const { call_id } = await failure(errand.exec(create, order), { outcome: "unknown" });
   assert.deepEqual((await errand.check(call_id)).candidates, [{ id: 7, item: "tea" }]);
@@ -85,7 +86,7 @@ test("a lost write is looked for, and resumed by its id", async (t) => {
   assert.equal(requests.length, 2);
 });
 
-test("options reach the command", async (t) => {
+testBoth("options reach the command", async (t) => {
   const { errand, requests, project } = await openShop(t);
   assert.equal((await errand.dryRun(create, order)).body.item, "tea");
   assert.equal((await errand.exec(create, order, { demo: true })).demo, true);
@@ -100,7 +101,7 @@ test("options reach the command", async (t) => {
   await failure(errand.exec("shop.orders.list", {}, { maxPages: 2 }), { message: "--max-pages needs --paginate, and must be at least 1" });
 });
 
-test("accepted work is followed, and a page says that there is more", async (t) => {
+testBoth("accepted work is followed, and a page says that there is more", async (t) => {
   const accepted = (response) => response.writeHead(202, { Location: "/jobs/1", "Retry-After": "0" }).end();
   const { errand } = await openShop(t, accepted, "[7]", '{"items":[1],"has_more":true}');
   const done = await errand.exec(create, order, { poll: true, include: true });
@@ -109,7 +110,7 @@ test("accepted work is followed, and a page says that there is more", async (t) 
   assert.equal((await errand.exec("shop.orders.list")).more, true);
 });
 
-test("cancelling a write waits for its recorded outcome", async (t) => {
+testBoth("cancelling a write waits for its recorded outcome", async (t) => {
   const controller = new AbortController();
   const { errand, cli, requests } = await openShop(t, () => controller.abort("enough"));
   const error = await failure(errand.exec(create, order, controller), { category: "cancelled", outcome: "unknown", cause: "enough" });
@@ -118,7 +119,7 @@ test("cancelling a write waits for its recorded outcome", async (t) => {
   assert.equal(requests.length, 1);
 });
 
-test("a callback that throws ends the call during its pause", async (t) => {
+testBoth("a callback that throws ends the call during its pause", async (t) => {
   const { errand, requests } = await openShop(t, (response) => response.writeHead(503, { "Retry-After": "50" }).end());
   const cause = new Error("too long");
   await failure(errand.exec("shop.orders.list", {}, { onRetry: () => { throw cause; } }), { category: "cancelled", cause });
@@ -134,13 +135,13 @@ test("a command that is killed leaves a write unknown", async (t) => {
 });
 
 test("a command that cannot start has sent nothing", async (t) => {
-  const { errand, project } = await openShop(t);
+  const { project } = await openShop(t);
   const unsent = { category: "subprocess", outcome: "failed" };
   await failure(new Errand({ binary: join(project, "absent") }).exec(create, order), unsent);
-  await failure(errand.exec(create, order, { key: "a\0b" }), unsent);
+  await failure(new Errand({ project: "a\0b" }).exec(create, order), unsent);
 });
 
-test("tools are found, listed and described", async (t) => {
+testBoth("tools are found, listed and described", async (t) => {
   const { errand, cli } = await openShop(t);
   const ids = (tools) => tools.map((tool) => tool.canonical_id);
   cli("remove", "shop.receipts.upload");
@@ -151,7 +152,7 @@ test("tools are found, listed and described", async (t) => {
   await failure(errand.info("shop.nothing"), { category: "not_found", outcome: "failed" });
 });
 
-test("a token is minted with its limits, and an unset one is refused", async (t) => {
+testBoth("a token is minted with its limits, and an unset one is refused", async (t) => {
   const { errand } = await openShop(t);
   const made = await errand.createToken({ tenant: "acme", only: [create, "shop.receipts.*"], expires: "30m" });
   assert.match(made.token, /^errand_/);

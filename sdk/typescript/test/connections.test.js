@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 
-import { failure, openShop } from "./shop.js";
+import { failure, openShop, testBoth } from "./shop.js";
 
 function edit(file, change) {
   const json = JSON.parse(readFileSync(file));
@@ -11,7 +10,7 @@ function edit(file, change) {
   writeFileSync(file, JSON.stringify(json));
 }
 
-test("a tenant connects, calls their own site and disconnects", async (t) => {
+testBoth("a tenant connects, calls their own site and disconnects", async (t) => {
   const { errand, requests, project } = await openShop(t);
   const { connections } = errand;
   let site;

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 
-import { failure, openShop } from "./shop.js";
+import { binary, failure, openShop, testBoth } from "./shop.js";
 
 const use = (name, input) => ({ type: "tool_use", id: "toolu_1", name, input });
 
@@ -12,7 +11,7 @@ async function ask(tools, name, input) {
   return { is_error: answer.is_error, ...JSON.parse(answer.content) };
 }
 
-test("each API gets its own form of definition and of answer", async (t) => {
+testBoth("each API gets its own form of definition and of answer", async (t) => {
   const { errand, requests } = await openShop(t);
   const tools = await errand.toolset({ only: ["shop.orders.list", "*.create"] });
   const [{ name, description, input_schema: parameters, ...extra }, list] = tools.anthropic();
@@ -34,7 +33,7 @@ test("each API gets its own form of definition and of answer", async (t) => {
   await assert.rejects(tools.dispatch({ type: "text" }), TypeError);
 });
 
-test("a model cannot choose what is the application's to choose", async (t) => {
+testBoth("a model cannot choose what is the application's to choose", async (t) => {
   const { errand, requests, project } = await openShop(t);
   const note = join(project, "note.txt");
   writeFileSync(note, "private");
@@ -56,25 +55,25 @@ test("a model cannot choose what is the application's to choose", async (t) => {
   assert.equal(requests.length, 0);
 });
 
-test("the application's folder and tenant apply", async (t) => {
-  const { errand, requests, project } = await openShop(t);
+testBoth("the application's folder and tenant apply", async (t) => {
+  const { errand, connect, requests, project } = await openShop(t);
   const files = join(project, "files");
   mkdirSync(files);
   writeFileSync(join(files, "scan.txt"), "a receipt");
-  await ask(await errand.toolset({ files }), "shop_receipts_upload", { body: { scan: { $file: "scan.txt" } } });
+  await ask(await connect({ binary }).toolset({ files }), "shop_receipts_upload", { body: { scan: { $file: "scan.txt" } } });
   assert.match(requests[0].body, /a receipt/);
   // This tenant has no credential, and does not get the owner's.
   assert.equal((await ask(await errand.toolset({ tenant: "ada" }), "shop_orders_list", {})).category, "auth");
   assert.equal(requests.length, 1);
 });
 
-test("a long result is a marked preview that keeps its outcome", async (t) => {
+testBoth("a long result is a marked preview that keeps its outcome", async (t) => {
   const { errand } = await openShop(t, JSON.stringify("x".repeat(1000)));
   const { outcome, truncated, total_chars, preview, data } = await ask(await errand.toolset({ maxChars: 5 }), "shop_orders_list", {});
   assert.deepEqual([outcome, truncated, total_chars, preview, data], ["succeeded", true, 1002, '"xxxx', undefined]);
 });
 
-test("search mode reads a long result by its handle", async (t) => {
+testBoth("search mode reads a long result by its handle", async (t) => {
   const { errand, requests } = await openShop(t, JSON.stringify(Array.from({ length: 500 }, (_, n) => ({ n }))));
   const tools = await errand.toolset({ mode: "search", maxChars: 1000 });
   assert.ok(tools.anthropic().some(({ name }) => name === "errand_discover"));
@@ -84,14 +83,14 @@ test("search mode reads a long result by its handle", async (t) => {
   assert.equal(requests.length, 1);
 });
 
-test("a cancellation goes to the application, not to the model", async (t) => {
+testBoth("a cancellation goes to the application, not to the model", async (t) => {
   const controller = new AbortController();
   const { errand } = await openShop(t, () => controller.abort());
   const tools = await errand.toolset();
   await failure(tools.dispatch(use("shop_orders_create", {}), controller), { category: "cancelled", outcome: "unknown" });
 });
 
-test("a write waits for a person, and is not repeated when the model asks twice", async (t) => {
+testBoth("a write waits for a person, and is not repeated when the model asks twice", async (t) => {
   const { errand, requests, project, cli } = await openShop(t);
   const policies = [{ id: "ask", target: ["shop.orders.create"], action: { type: "REQUIRES_APPROVAL", message: "ask first" } }];
   writeFileSync(join(project, ".errand/integrations/policies.json"), JSON.stringify({ policies }));
