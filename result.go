@@ -52,7 +52,7 @@ type Result struct {
 	ContentType string `json:"content_type,omitempty"`
 	Bytes       int64  `json:"bytes,omitempty"`
 
-	// Demo and Simulated are both set by [Runtime.Demo].
+	// [Runtime.Demo] sets both. Simulated is also set under ERRAND_DEMO and ERRAND_REPLAY.
 	Demo      bool `json:"demo,omitempty"`
 	Simulated bool `json:"_simulated,omitempty"`
 

@@ -27,6 +27,9 @@ type state struct {
 	// FieldsRead, if set, returns what tells which of a tool's fields the project's rules read.
 	FieldsRead func() (func(*tool.Tool) []project.RuleField, error)
 
+	// StandInEndpoint, if set, is the endpoint of the tools that have none which can be used.
+	StandInEndpoint string
+
 	project *project.Project
 	home    string
 
@@ -278,7 +281,7 @@ func (c *Catalog) read(ctx context.Context, ref, id string, pin *project.Pin) (*
 	t.Integration = i.Ref()
 	f := &found{pin: pin, index: b.index, entry: &Entry{
 		Tool: &t, Integration: i, Mode: c.tooling.mode, Defaults: c.tooling.defaults, Network: c.tooling.network,
-		Server: api.Server, Auth: api.Auth,
+		Server: api.Server, Auth: api.Auth, standIn: c.StandInEndpoint,
 		Enabled:      pin != nil && enables(*pin, i.Key, t.Method, t.Path, t.Digest),
 		PresetLayers: preset.Layers(&t),
 	}}

@@ -32,6 +32,7 @@ type Entry struct {
 
 	preset        *provider.Preset
 	stepsOnlyRead bool
+	standIn       string
 }
 
 // IsRun reports whether a call of the tool is a run of other calls.
@@ -44,6 +45,8 @@ func (e *Entry) Endpoint() (string, error) {
 	endpoint, err := e.endpoint()
 	if err == nil {
 		err = e.Network.Check(endpoint)
+	} else if e.standIn != "" {
+		return e.standIn, nil
 	}
 	if err != nil {
 		return "", err

@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/client/session"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/project/home"
+	"github.com/errand/errand/internal/simulation"
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/redact"
 	"github.com/errand/errand/internal/wait"
@@ -43,6 +44,9 @@ type Client struct {
 	home      string
 	transport http.RoundTripper
 	closed    atomic.Bool
+	// simulation is what the server must have too. simulates means that it is known to check that.
+	simulation simulation.Settings
+	simulates  atomic.Bool
 }
 
 // New checks the address and opens nothing.
@@ -55,6 +59,9 @@ func New(o Options) (_ *Client, err error) {
 		}
 	}
 	c.home, err = home.Locate(o.Home)
+	if err == nil {
+		c.simulation, err = simulation.FromEnv()
+	}
 	if err == nil {
 		c.server, err = session.ParseServer(o.Server)
 	}
@@ -91,6 +98,18 @@ func final(err error) *tryFailure {
 func (c *Client) send(
 	ctx context.Context, method, path string, header http.Header, body io.Reader,
 ) (*http.Response, *tryFailure) {
+	if s := c.checkSimulation(ctx); s != nil {
+		if closer, ok := body.(io.Closer); ok {
+			closer.Close()
+		}
+		return nil, s
+	}
+	return c.sendUnchecked(ctx, method, path, header, body)
+}
+
+func (c *Client) sendUnchecked(
+	ctx context.Context, method, path string, header http.Header, body io.Reader,
+) (*http.Response, *tryFailure) {
 	if c.closed.Load() {
 		return nil, final(fault.New(fault.Config, "the client of %s has been closed", c.server.URL))
 	}
@@ -108,6 +127,9 @@ func (c *Client) send(
 	req.Header = header
 	header.Set("Authorization", "Bearer "+string(token))
 	header.Set("User-Agent", "errand")
+	if c.simulation.Active() {
+		header.Set(Simulation, c.simulation.Values().Encode())
+	}
 	resp, sent, err := retry.SendOnce(c.transport, req)
 	if err != nil {
 		return nil, c.broken(err, sent)

@@ -27,6 +27,8 @@ const (
 	Mark = "Errand-Server"
 	// Receipts is a header by which a client promises to acknowledge whatever a last frame asks it to.
 	Receipts = "Errand-Receipts"
+	// Simulation is a header with a test's variables, as a query. A server that lacks one refuses the request.
+	Simulation = "Errand-Simulation"
 	// Heartbeat is the longest that a stream stays silent.
 	Heartbeat = 3 * time.Second
 )

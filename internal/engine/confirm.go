@@ -86,6 +86,14 @@ type confirming struct {
 
 func (p confirming) Supports() Support { return Support{CallID: p.id, Kind: confirmKind} }
 
+// Confirms returns the id of the write whose effect this call looks for, or "".
+func (c *Call) Confirms() string {
+	if s := c.parent.Supports(); s.Kind == confirmKind {
+		return s.CallID
+	}
+	return ""
+}
+
 // lookUpRead begins the read that confirms a call. It retries on that call's auxiliary budget.
 func (c *Call) lookUpRead(ctx context.Context, id string, args *doc.Object) (*Call, error) {
 	tool, err := c.Catalog.ConfirmTool(ctx, c.Entry, c.Policy.Confirm.Tool)

@@ -11,8 +11,23 @@ import (
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/retry"
 )
+
+// Credentials is what calls ask of an [auth.Resolver].
+type Credentials interface {
+	Resolve(context.Context, auth.Need, *oauth.Exchange) (*auth.Credential, error)
+	Replace(context.Context, auth.Need, *oauth.Exchange, *auth.Credential) (*auth.Credential, error)
+	Distrust(*auth.Credential)
+	Status(context.Context, auth.Need) *auth.Status
+	Site(ctx context.Context, i *project.Integration, mode, tenant string) (project.Site, error)
+	NoteAccepted(context.Context, auth.Need, *auth.Credential) error
+	NoteRefused(context.Context, auth.Need, *auth.Credential, *fault.Error) error
+	MayStart(ctx context.Context, i *project.Integration, endpoint string) error
+	Seal(ctx context.Context, name string, plain []byte) ([]byte, error)
+	Open(ctx context.Context, name string, sealed []byte) ([]byte, error)
+}
 
 func (c *Call) need() auth.Need {
 	return auth.Need{

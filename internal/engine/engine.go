@@ -33,7 +33,7 @@ type Engine struct {
 	Project     string
 	DB          *store.DB
 	Catalog     *catalog.Catalog
-	Credentials *auth.Resolver
+	Credentials Credentials
 	Kept        *kept.Keeper
 	Rules       func() *policy.Source
 	// Protocol returns how a tool is called.

@@ -61,13 +61,7 @@ func (c *Call) hideCookies(p *api.Preview) {
 
 // show returns the request with these values in their places, and no password.
 func (c *Call) show(ctx context.Context, masks []request.Extra) (*api.Preview, error) {
-	shown := *c
-	if args := c.Args.Args(); approval.MaskArgs(c.Entry.Tool, args, c.parent.Passwords(ctx)) {
-		if err := shown.bind(args, true); err != nil { // a mask fits no schema
-			return nil, err
-		}
-	}
-	wire, err := shown.Args.Encode(c.Endpoint, masks...)
+	wire, err := c.encodeMasked(ctx, masks)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +71,30 @@ func (c *Call) show(ctx context.Context, masks []request.Extra) (*api.Preview, e
 		p.Headers[name] = c.Secrets.String(strings.Join(values, ", "))
 	}
 	return p, nil
+}
+
+func (c *Call) encodeMasked(ctx context.Context, masks []request.Extra) (*request.Wire, error) {
+	shown := *c
+	if args := c.Args.Args(); approval.MaskArgs(c.Entry.Tool, args, c.parent.Passwords(ctx)) {
+		if err := shown.bind(args, true); err != nil { // a mask fits no schema
+			return nil, err
+		}
+	}
+	return shown.Args.Encode(c.Endpoint, masks...)
+}
+
+// Masked returns the request with masks for its credential and passwords, and this text for its idempotency key.
+// The set has all that it hides, but for the key.
+func (a *Attempt) Masked(ctx context.Context, key string) (*request.Wire, redact.Set, error) {
+	masks, secrets := a.masks(), a.Secrets
+	if a.Keyed() {
+		masks = append(masks, request.Extra{In: a.key.In, Name: a.key.Name, Value: key})
+	}
+	for _, password := range append(approval.Passwords(a.Entry.Tool, a.Args.Args()), a.parent.Passwords(ctx)...) {
+		secrets = secrets.With(redact.Secret(password))
+	}
+	wire, err := a.encodeMasked(ctx, masks)
+	return wire, secrets, err
 }
 
 // validJSON returns masked JSON as its text if a secret of digits stood in a number.

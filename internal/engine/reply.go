@@ -33,6 +33,8 @@ type Reply struct {
 	Streamed bool
 	// SeeOther means that a 303 led to it.
 	SeeOther bool
+	// Example means that it was made from the description, so it leads nowhere and need meet no criterion.
+	Example bool
 
 	// data is what Data gave for the body dataOf.
 	data, dataOf []byte

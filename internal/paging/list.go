@@ -191,6 +191,7 @@ func (l *list) fetch(ctx context.Context, next *step) (*page, error) {
 	if err := checkReadable(reply); err != nil {
 		return nil, err
 	}
+	l.whole.Example = reply.Example
 	return newPage(one, reply), nil
 }
 

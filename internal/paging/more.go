@@ -17,7 +17,7 @@ import (
 // Answer ends a call that has succeeded, and says in its result whether its list goes on.
 func Answer(ctx context.Context, c *engine.Call, r *engine.Reply) api.Answer {
 	answer := c.Answer(ctx, r, nil)
-	if answer.Result != nil {
+	if answer.Result != nil && !r.Example {
 		answer.Result.More, answer.Result.Next = goesOn(ctx, c, r)
 	}
 	return answer

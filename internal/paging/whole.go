@@ -34,6 +34,9 @@ func (l *list) take(ctx context.Context, page *page, asked *step) (items []byte,
 	for _, item := range l.tally.add(page, n, p.guessed && p.counted()) {
 		items = append(append(items, item...), ',')
 	}
+	if l.whole.Example {
+		return bytes.TrimSuffix(items, []byte(",")), nil, nil
+	}
 	if n == 1 {
 		if err := l.begin(page); err != nil {
 			return nil, nil, err

@@ -38,6 +38,9 @@ type job struct {
 
 // Accepted reports whether a call's reply may be only the start of its work.
 func Accepted(ctx context.Context, c *engine.Call, r *engine.Reply) bool {
+	if r.Example {
+		return false
+	}
 	j := &job{Call: c}
 	if c.Policy.Poll.URL == "" {
 		return r.Status == http.StatusAccepted || r.Status == http.StatusCreated && j.monitorHeader(r) != ""

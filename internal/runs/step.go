@@ -297,7 +297,7 @@ func (s *step) keep(ctx context.Context, c *engine.Call, r *engine.Reply) (func(
 
 func (s *step) reply(_ context.Context, c *engine.Call, r *engine.Reply) (arazzo.Reply, error) {
 	kept := arazzo.Reply{Status: r.Status, URL: c.Target.URL, Headers: s.headers(c, r.Header), Body: r.Data()}
-	kept.Warnings = c.RequestWarnings()
+	kept.Warnings, kept.Simulated = c.RequestWarnings(), r.Example
 	switch {
 	case r.Lost != "":
 		kept.Partial = r.Lost

@@ -206,7 +206,7 @@ func (s *Service) Prune(ctx context.Context, limits retention.Limits) (p Pruned,
 		return errors.Join(err, quota.ReconcileAll(tx), quota.Prune(tx, math.MaxInt32))
 	})
 	if err == nil {
-		p.Removed, err = retention.Prune(ctx, s.DB, s.Home, limits)
+		p.Removed, err = retention.Prune(ctx, s.DB, s.State, limits)
 	}
 	return p, err
 }

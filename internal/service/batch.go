@@ -46,6 +46,9 @@ type BatchQuery struct {
 func StartBatch() Op[BatchQuery, batch.Started] {
 	return newOp("POST /v1/batches", func(ctx context.Context, v view, q BatchQuery) (batch.Started, error) {
 		tenant, err := v.caller.TenantFor(q.Tenant)
+		if err == nil {
+			err = v.CheckSimulation(ctx)
+		}
 		if err != nil {
 			return batch.Started{}, err
 		}

@@ -33,6 +33,9 @@ var ErrNoEvents = errors.New(`tooling.json has no "events"`)
 func (s *Service) Outbox() events.Outbox { return events.Outbox{DB: s.DB, Project: s.Name} }
 
 func (s *Service) eventSettings(ctx context.Context) (*project.Events, error) {
+	if s.Simulation.Offline() {
+		return nil, errNoSimulatedEvents()
+	}
 	written, err := s.Catalog.Events(ctx)
 	if err == nil && written == nil {
 		err = fault.New(fault.Config, "%w", ErrNoEvents)
@@ -125,7 +128,7 @@ type eventSender struct {
 // FollowEvents has events sent in the background until StopEvents or Close. It is for a process that lives long.
 // trouble, if not nil, is told when they begin to fail, or fail in a new way.
 func (s *Service) FollowEvents(trouble func(error)) {
-	if s.Project == nil {
+	if s.Project == nil || s.Simulation.Offline() {
 		return
 	}
 	s.sender.mu.Lock()

@@ -99,14 +99,22 @@ func (g givenScript) Find(ctx context.Context, c *catalog.Catalog, id string) (*
 }
 
 // Exec implements Backend.
-func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.Request) api.Answer {
+func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.Request) (answer api.Answer) {
 	s.wakeEvents()
-	if req.RunID != "" {
-		return s.Runs.Resume(ctx, caller, req)
-	} else if req.Resume != "" {
-		return s.resume(ctx, caller, req)
+	switch err := s.CheckSimulation(ctx); {
+	case err != nil:
+		answer.Err, answer.StopBatch = api.Ended(err), api.Ended(err)
+	case req.RunID != "":
+		answer = s.Runs.Resume(ctx, caller, req)
+	case req.Resume != "":
+		answer = s.resume(ctx, caller, req)
+	default:
+		answer = s.exec(ctx, caller, req, engine.Origin{})
 	}
-	return s.exec(ctx, caller, req, engine.Origin{})
+	if answer.Result != nil {
+		answer.Result.Simulated = s.Simulation.Offline()
+	}
+	return answer
 }
 
 func (s *Service) exec(

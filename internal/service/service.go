@@ -5,6 +5,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 	"github.com/errand/errand/internal/engine/graphqlcall"
 	"github.com/errand/errand/internal/engine/httpcall"
 	"github.com/errand/errand/internal/engine/mcpcall"
+	"github.com/errand/errand/internal/engine/simcall"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/kept"
@@ -31,6 +33,7 @@ import (
 	"github.com/errand/errand/internal/project/home"
 	"github.com/errand/errand/internal/publicnet"
 	"github.com/errand/errand/internal/runs"
+	"github.com/errand/errand/internal/simulation"
 	"github.com/errand/errand/internal/store"
 )
 
@@ -62,13 +65,20 @@ type Options struct {
 	// Home, Database and Transport are as in errand.Options, but Database has no default.
 	Home, Database string
 	Transport      http.RoundTripper
+	// Simulation, if set, replaces the variables of a test.
+	Simulation *simulation.Settings
 }
 
 // Service is a project with its store. It is safe for concurrent use, and sees the project's files as they are at each
 // call.
 type Service struct {
 	Home string
-	DB   *store.DB
+	// DB has the records of calls, and State is the folder of their files. Simulated calls have their own.
+	DB    *store.DB
+	State string
+	// Accounts has a server's tokens and sign-ins. It is DB, unless calls are simulated.
+	Accounts   *store.DB
+	Simulation simulation.Settings
 	// Name is the project as the store's records name it. With no project, it and all below are zero.
 	Name     string
 	Project  *project.Project
@@ -86,6 +96,10 @@ type Service struct {
 	Kept        *kept.Keeper
 
 	engine *engine.Engine
+	// scratch has the counts of a test. simulator is nil outside one, and faultsFit means that its globs were checked.
+	scratch   *store.DB
+	simulator *simcall.Protocol
+	faultsFit atomic.Bool
 	// ownTransport is nil when the caller brought one.
 	ownTransport *http.Transport
 	loadRoots    sync.Once
@@ -99,10 +113,16 @@ func Open(o Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{Home: dir, DB: store.At(dir, o.Database), Project: o.Project}
-	s.Kept = kept.New(s.DB, dir)
+	s := &Service{Home: dir, Project: o.Project}
+	if o.Simulation != nil {
+		s.Simulation = *o.Simulation
+	} else if s.Simulation, err = simulation.FromEnv(); err != nil {
+		return nil, err
+	}
+	s.openStores(o.Database)
+	s.Kept = kept.New(s.DB, s.State)
 	if o.Project == nil {
-		s.Credentials = auth.New(s.DB, dir, "")
+		s.Credentials = auth.New(s.DB, s.State, "")
 		return s, nil
 	}
 	s.Name, s.Catalog = s.DB.Project(o.Project.Root), catalog.Open(o.Project, cmp.Or(o.Cache, dir))
@@ -113,7 +133,7 @@ func Open(o Options) (*Service, error) {
 		go func() { _, _ = source.Load() }() // the call's own Load reports any fault, and sees any later edit
 		return source
 	})
-	s.Credentials = auth.New(s.DB, dir, o.Project.Root)
+	s.Credentials = auth.New(s.DB, s.State, o.Project.Root)
 	s.Credentials.OwnVariables = s.ownVariables
 	s.Results = longresult.InMemory()
 	if s.DB.Shared() {
@@ -125,18 +145,22 @@ func Open(o Options) (*Service, error) {
 		o.Transport = s.ownTransport
 	}
 	s.Servers = &mcpcall.Pool{Root: o.Project.Root, Transport: o.Transport, Dialer: dialer}
+	protocol := func(t *tool.Tool, around simcall.Around) engine.Protocol {
+		web := httpcall.Protocol{Transport: o.Transport, Around: around}
+		if t.Method == tool.MethodMCP {
+			return s.Servers
+		} else if t.GraphQL != nil {
+			return graphqlcall.Protocol{HTTP: web}
+		}
+		return web
+	}
 	s.engine = &engine.Engine{
-		Home: dir, Project: s.Name, DB: s.DB, Catalog: s.Catalog, Credentials: s.Credentials, Rules: s.Rules,
+		Home: s.State, Project: s.Name, DB: s.DB, Catalog: s.Catalog, Credentials: s.Credentials, Rules: s.Rules,
 		Transport: o.Transport, Dialer: dialer, Kept: s.Kept,
-		Protocol: func(e *catalog.Entry) engine.Protocol {
-			if e.Tool.Method == tool.MethodMCP {
-				return s.Servers
-			}
-			if e.Tool.GraphQL != nil {
-				return graphqlcall.Protocol{HTTP: httpcall.Protocol{Transport: o.Transport}}
-			}
-			return httpcall.Protocol{Transport: o.Transport}
-		},
+		Protocol: func(e *catalog.Entry) engine.Protocol { return protocol(e.Tool, nil) },
+	}
+	if s.Simulation.Active() {
+		s.simulate(protocol)
 	}
 	s.Runs = &runs.Runner{Engine: s.engine}
 	return s, nil
@@ -191,7 +215,7 @@ func (s *Service) Close() error {
 		s.Runs.Close()
 		s.Catalog.Close()
 	}
-	return s.DB.Close()
+	return errors.Join(s.Accounts.Close(), s.scratch.Close())
 }
 
 // TokenExchange returns what makes the token requests of a sign-in to an integration.

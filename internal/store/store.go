@@ -23,6 +23,8 @@ import (
 type DB struct {
 	home   string
 	engine engine
+	// scratch is set by NewScratch.
+	scratch bool
 	// stalled means that a wait was given up, and that nothing has been written since.
 	stalled atomic.Bool
 	waiters waiters

@@ -23,6 +23,9 @@ type Table struct {
 // key can only come from the environment, since every machine needs it.
 func For(db *store.DB, home string) (Storage, *Keys) {
 	keys := KeysIn(FolderIn(home))
+	if db.Scratch() { // each test's home would leave an entry in the keyring
+		keys.present = func() bool { return false }
+	}
 	if keys.shared = db.Shared(); keys.shared {
 		return &Table{db: db}, keys
 	}

@@ -62,6 +62,9 @@ func (a *app) credentials(workspace string, anywhere bool) (r *auth.Resolver, p 
 		return nil, nil, err
 	}
 	s.Credentials.Workspace = workspace
+	if s.Simulation.Offline() {
+		a.noteSimulation(s)
+	}
 	return s.Credentials, s.Project, nil
 }
 

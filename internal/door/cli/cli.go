@@ -16,6 +16,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/service/trial"
+	"github.com/errand/errand/internal/simulation"
 )
 
 // app is what every command shares: the streams and the global flags.
@@ -32,6 +33,8 @@ type app struct {
 	local  *service.Service
 	// trial is set under `get --dry-run`, and local is then its service.
 	trial *trial.Trial
+	// simulation, if set, replaces the variables of a test.
+	simulation *simulation.Settings
 
 	// reported means that the command's error has been written.
 	reported bool
@@ -95,7 +98,7 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(), a.getCommand(), a.searchCommand(), a.bootstrapCommand(), a.addCommand(), a.removeCommand(),
 		a.listCommand(), a.infoCommand(), a.discoverCommand(), a.planCommand(), a.toolsCommand(),
 		a.execCommand(), a.scriptCommand(), a.resumeCommand(), a.callsCommand(), a.runsCommand(),
-		a.auditCommand(), a.limitsCommand(),
+		a.auditCommand(), a.limitsCommand(), a.simulationCommand(),
 		a.authCommand(), a.policyCommand(), a.approvalsCommand(), a.eventsCommand(), a.mcpCommand(), a.uiCommand(),
 		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.tokenCommand(),
 		a.doctorCommand(), a.demoCommand(), a.completionCommand(), a.pipeCommand(),

@@ -22,6 +22,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/service"
+	"github.com/errand/errand/internal/simulation"
 	"github.com/errand/errand/internal/text/screen"
 )
 
@@ -87,7 +88,7 @@ func (a *app) demo(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	d.service, err = service.Open(service.Options{Project: p, Home: state})
+	d.service, err = service.Open(service.Options{Project: p, Home: state, Simulation: &simulation.Settings{}})
 	if err != nil {
 		return err
 	}

@@ -64,9 +64,13 @@ func (a *app) mcpCommand() *cobra.Command {
 
 func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 	s, err := a.service(a.project)
+	if err == nil {
+		err = s.CheckSimulation(ctx)
+	}
 	if err != nil {
 		return err
 	}
+	a.noteSimulation(s)
 	door, err := mcp.New(s, mcp.Options{
 		Files: f.files, Direct: f.tools == "direct", ApproveInClient: f.approveInClient, Version: release.Version(),
 	})

@@ -48,13 +48,13 @@ func (a *app) service(find func() (*project.Project, error)) (*service.Service, 
 	if err != nil {
 		return nil, err
 	}
-	s, err := service.Open(service.Options{Project: p, Database: store.URL()})
+	s, err := service.Open(service.Options{Project: p, Database: store.URL(), Simulation: a.simulation})
 	if err != nil {
 		return nil, err
 	}
 	a.local, a.cleanups = s, append(a.cleanups, func() {
 		s.Servers.Close()
-		if s.DB.Shared() || store.WorthClosing(s.Home) {
+		if s.DB.Shared() || store.WorthClosing(s.Home) || s.Simulation.Active() {
 			_ = s.Close() // all is committed
 		}
 	})

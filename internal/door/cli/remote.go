@@ -9,6 +9,7 @@ import (
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/client/session"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/simulation"
 )
 
 // place decides where a command runs when ERRAND_URL is set. One that is not
@@ -16,8 +17,11 @@ import (
 func (a *app) place(cmd *cobra.Command) (err error) {
 	name := strings.TrimPrefix(cmd.CommandPath(), "errand ")
 	first, _, _ := strings.Cut(name, " ")
+	if first == "get" { // an import is real, and so are the keys and sign-ins that it stores
+		a.simulation = &simulation.Settings{}
+	}
 	stateless := []string{"help", "completion", cobra.ShellCompRequestCmd, "demo", "search", "login", "logout", "whoami"}
-	if session.Address() == "" || slices.Contains(stateless, first) || cmd.HasSubCommands() && name != "limits" {
+	if session.Address() == "" || slices.Contains(stateless, first) || cmd.HasSubCommands() && !slices.Contains([]string{"limits", "simulation"}, name) {
 		return nil
 	}
 	switch name {
@@ -26,7 +30,7 @@ func (a *app) place(cmd *cobra.Command) (err error) {
 		"resume", "calls check", "runs cancel", "audit calls", "token create", "pipe",
 		"approvals list", "approvals show", "approvals approve", "approvals deny",
 		"auth connect", "auth disconnect", "auth status", "auth list", "auth link", "auth confirm",
-		"limits", "limits reset", "runs list", "runs show", "runs resume":
+		"simulation", "simulation reset", "limits", "limits reset", "runs list", "runs show", "runs resume":
 	default:
 		hint := "run it where the server's project and store are, or on this machine's own by unsetting ERRAND_URL"
 		if path := map[string]string{"mcp serve": "/mcp", "ui": "/console/"}[name]; path != "" {

@@ -41,6 +41,7 @@ new at each start. Whoever has it can approve calls, so keep it from your agents
 					"if another `errand ui` is running, use its link; or choose another --port, where 0 is any free one")
 			}
 			defer listener.Close()
+			a.noteSimulation(local)
 			local.FollowEvents(a.warnOfEvents)
 			token := rand.Text()
 			if err := a.printConsoleLink("http://"+listener.Addr().String(), token); err != nil {

@@ -171,7 +171,7 @@ func (f *flags) open() (_ net.Listener, url string, err error) {
 
 // announce fails on a store that waiting would not mend.
 func (s *Server) announce(ctx context.Context, url string) error {
-	made, err := tokens.List(ctx, s.service.DB)
+	made, err := tokens.List(ctx, s.service.Accounts)
 	if err != nil && !fault.From(err, fault.Internal).Retryable {
 		return err
 	}

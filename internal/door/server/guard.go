@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -63,6 +64,10 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 				fail(w, refusal(forbidden(p)))
 				return
 			}
+			if err := s.checkSimulation(r); err != nil {
+				fail(w, refusal(err))
+				return
+			}
 			r = r.WithContext(access.With(store.For(r.Context(), p.Name, p.Tenant), p))
 		}
 		if rt.lane != nil {
@@ -75,6 +80,19 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 		}
 		rt.handler(w, r)
 	}
+}
+
+// checkSimulation refuses a client that takes its calls for a test's, unless they are.
+func (s *Server) checkSimulation(r *http.Request) error {
+	header := r.Header.Get(client.Simulation)
+	if header == "" {
+		return nil
+	}
+	wanted, err := url.ParseQuery(header)
+	if err != nil {
+		return fault.New(fault.Validation, "the header %s cannot be read: %w", client.Simulation, err)
+	}
+	return s.service.Simulation.Grant(wanted)
 }
 
 func forbidden(p access.Principal) error {

@@ -676,6 +676,54 @@ paths:
             application/json:
               schema: {type: object, properties: {cleared: {type: integer}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/simulation:
+    get:
+      operationId: simulation/show
+      summary: Count a test's requests, and the writes that they applied
+      description: |
+        A token that is bound to a tenant is shown no counts. On any route, a client can send the header
+        `Errand-Simulation` with a test's variables as a query, as in `ERRAND_DEMO=1`; a tape is given by its file's
+        name. A server that does not have the same settings then refuses the request.
+      x-role: agent
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  variables:
+                    type: array
+                    description: Those of ERRAND_DEMO, ERRAND_RECORD, ERRAND_REPLAY and ERRAND_FAULTS that the server has.
+                    items: {type: string}
+                  tools:
+                    type: object
+                    additionalProperties:
+                      type: object
+                      properties:
+                        requests: {type: integer}
+                        applied: {type: integer}
+                        faults: {type: integer}
+                        missed: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/simulation/reset:
+    post:
+      operationId: simulation/reset
+      summary: Forget every simulated call, and start the faults and tapes again
+      description: The token must be bound to no tenant. No real record is touched.
+      x-role: admin
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Error"}
   /v1/tenants/{tenant}/connections:
     get:
       operationId: connections/list

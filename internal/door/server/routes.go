@@ -84,6 +84,8 @@ func (s *Server) routes() []route {
 		question(s, service.Stats(), call, s.others),
 		question(s, service.ListLimits(), call, s.others),
 		question(s, service.ResetLimits(), access.Principal.MayAdminister, s.others),
+		question(s, service.ShowSimulation(), call, s.others),
+		question(s, service.ResetSimulation(), access.Principal.MayAdminister, s.others),
 		question(s, service.CreateToken(), access.Principal.MayManage, s.others),
 
 		{"GET /openapi.yaml", call, s.others, serveDescription, nil},
@@ -144,7 +146,7 @@ type status struct {
 
 // ready gives no cause, since anyone may ask.
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	state, err := "no_store", s.service.DB.Read(r.Context(), func(*store.Tx) error { return nil })
+	state, err := "no_store", s.service.Accounts.Read(r.Context(), func(*store.Tx) error { return nil })
 	if err == nil && s.temporal != nil {
 		state, err = "no_temporal", s.temporal.Ready(r.Context())
 	}

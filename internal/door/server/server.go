@@ -93,15 +93,21 @@ func Open(o Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.service.CheckSimulation(context.Background()); err != nil {
+		return nil, errors.Join(err, s.service.Close())
+	}
+	if notice := s.service.Simulation.Notice(); notice != "" {
+		o.Log.Warn("this server is set up for a test", "detail", notice)
+	}
 	s.service.Servers.Remote = true
 	onOutage := func(err error) { o.Log.Error("cannot authenticate", "error", err.Error()) }
 	s.access, err = access.New(access.Options{
-		DB: s.service.DB, Environ: o.Environ, Console: consolePath, OnOutage: onOutage,
+		DB: s.service.Accounts, Environ: o.Environ, Console: consolePath, OnOutage: onOutage,
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.oauth = mcpauth.New(s.service.DB, s.access, onOutage)
+	s.oauth = mcpauth.New(s.service.Accounts, s.access, onOutage)
 	s.watch = newWatch(o.Log, o.Traces, s.calls)
 	s.mcp, err = mcp.New(s.service, mcp.Options{Direct: o.DirectTools, Version: o.Version, Observer: s.watch})
 	if err != nil {

@@ -9,6 +9,9 @@ import (
 )
 
 func (s *Server) openTemporal() (err error) {
+	if s.service.Simulation.Offline() { // its worker would be handed real runs
+		return nil
+	}
 	s.temporal, err = temporal.Open(temporal.Options{
 		Environ: s.opts.Environ, DB: s.service.DB, Project: s.service.Name, MaxSteps: s.opts.MaxCalls, Log: s.opts.Log,
 		Turn: func(ctx context.Context, id string) (runs.Progress, error) {

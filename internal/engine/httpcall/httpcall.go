@@ -18,13 +18,17 @@ import (
 )
 
 // Protocol sends requests through a transport.
-type Protocol struct{ Transport http.RoundTripper }
+type Protocol struct {
+	Transport http.RoundTripper
+	// Around, if set, returns what to use in place of each request's transport, which may be its credential's.
+	Around func(http.RoundTripper) http.RoundTripper
+}
 
 // attempt is one request and those that its redirects lead to.
 type attempt struct {
 	*engine.Attempt
-	transport http.RoundTripper
-	wire      *request.Wire
+	protocol Protocol
+	wire     *request.Wire
 	// left means that it was redirected to another origin.
 	left bool
 	// remark says which limit the latest body met, if any.
@@ -40,7 +44,7 @@ func (p Protocol) Attempt(ctx context.Context, call *engine.Attempt) (*engine.Re
 	if wire.Header.Get("User-Agent") == "" {
 		wire.Header.Set("User-Agent", call.Entry.UserAgent())
 	}
-	a := &attempt{Attempt: call, transport: p.Transport, wire: wire}
+	a := &attempt{Attempt: call, protocol: p, wire: wire}
 	ctx, cancel := a.limit(ctx)
 	defer cancel()
 	req, err := wire.Request(ctx)
@@ -97,6 +101,9 @@ func (a *attempt) exchange(req *http.Request, hop int) (*engine.Reply, *engine.A
 	if err != nil {
 		return nil, &engine.AttemptFailure{Err: fault.From(err, fault.Validation)}
 	}
+	if a.protocol.Around != nil {
+		transport = a.protocol.Around(transport)
+	}
 	done, held := a.Leaving(ctx, req.Method, req.URL, hop)
 	if held != nil {
 		return nil, held
@@ -121,9 +128,9 @@ func (a *attempt) exchange(req *http.Request, hop int) (*engine.Reply, *engine.A
 // Another origin gets neither.
 func (a *attempt) authenticate(req *http.Request) (http.RoundTripper, error) {
 	if a.left {
-		return a.transport, nil
+		return a.protocol.Transport, nil
 	}
-	transport := a.transport
+	transport := a.protocol.Transport
 	if a.wire.Transport != nil {
 		transport = a.wire.Transport
 	}

@@ -33,18 +33,35 @@ type attempt struct {
 	// silence ends the attempt after http_timeout_ms with no word of progress. It is nil if there is no limit.
 	silence  *time.Timer
 	reported time.Time
+	// observe may be nil.
+	observe func(Answer)
 }
 
-// Attempt implements engine.Protocol.
-func (p *Pool) Attempt(ctx context.Context, call *engine.Attempt) (*engine.Reply, *engine.AttemptFailure) {
+func (p *Pool) newAttempt(call *engine.Attempt) (*attempt, *engine.AttemptFailure) {
 	wire, err := call.Encode()
 	if err != nil {
 		return nil, &engine.AttemptFailure{Err: fault.From(err, fault.Internal)}
 	}
-	a := &attempt{Attempt: call, pool: p, target: wire.URL, args: doc.Marshal(wire.Preview()), server: Server{
+	return &attempt{Attempt: call, pool: p, target: wire.URL, args: doc.Marshal(wire.Preview()), server: Server{
 		Integration: call.Entry.Integration, Endpoint: call.Endpoint,
 		Credential: call.Credential(), Account: call.Account(), Certificate: call.Certificate(),
-	}}
+	}}, nil
+}
+
+// Attempt implements engine.Protocol.
+func (p *Pool) Attempt(ctx context.Context, call *engine.Attempt) (*engine.Reply, *engine.AttemptFailure) {
+	return p.Observed(ctx, call, nil)
+}
+
+// Observed is Attempt that also gives the server's answer, if there is one, to observe.
+func (p *Pool) Observed(
+	ctx context.Context, call *engine.Attempt, observe func(Answer),
+) (*engine.Reply, *engine.AttemptFailure) {
+	a, f := p.newAttempt(call)
+	if f != nil {
+		return nil, f
+	}
+	a.observe = observe
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if limit := call.Policy.HTTPTimeout.Duration(); limit > 0 {
@@ -81,6 +98,11 @@ func (a *attempt) try(ctx context.Context) (*engine.Reply, *engine.AttemptFailur
 		return nil, f
 	}
 	result, o, err := s.call(ctx, &sdk.CallToolParams{Name: a.Entry.Tool.OperationID, Arguments: a.args}, a.progress)
+	if a.observe != nil {
+		if answer, ok := answerOf(result, err, o); ok {
+			a.observe(answer)
+		}
+	}
 	if err != nil {
 		f = s.judge(ctx, err, o)
 		done(f.Reply, o.sent)

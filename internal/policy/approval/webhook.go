@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/retry"
 )
 
@@ -55,7 +56,9 @@ func (w Webhook) Send(ctx context.Context, a *Approval) error {
 		AttemptTimeout: webhookTimeout / 4, TotalTimeout: webhookTimeout,
 	}
 	resp, err := t.RoundTrip(req)
-	if err != nil {
+	if ours, ok := errors.AsType[*fault.Error](err); ok && ours.Category == fault.Config {
+		return ours
+	} else if err != nil {
 		return errors.New("it could not be reached") // the cause names the host
 	}
 	resp.Body.Close()

@@ -50,13 +50,15 @@ func (e *exam) checks() []check {
 	always := func() bool { return true }
 	found := func() bool { return e.project != nil }
 	listed := func() bool { return e.listing != nil }
+	callsOut := func() bool { return listed() && !e.simulated }
 	return []check{
 		{"project", always, e.projectFiles},
 		{"bundles", listed, e.bundles},
 		{"tools", listed, e.tools},
 		{"policies", found, e.policies},
-		{"endpoints", listed, e.endpoints},
-		{"credentials", listed, e.credentials},
+		{"testing", always, e.testing},
+		{"endpoints", callsOut, e.endpoints},
+		{"credentials", callsOut, e.credentials},
 		{"vault", always, e.vault},
 		{"modes", always, e.modes},
 		{"store", always, e.store},
@@ -69,14 +71,16 @@ func (e *exam) checks() []check {
 // exam is one run: what the checks have learnt, and what they have found.
 type exam struct {
 	Options
-	db       *store.DB
-	stored   bool // the store exists and is sound
-	resolver *auth.Resolver
-	project  *project.Project
-	manifest *project.Manifest
-	catalog  *catalog.Catalog
-	listing  *catalog.Listing
-	allowed  project.Network
+	db     *store.DB
+	stored bool // the store exists and is sound
+	// simulated means that calls need no endpoint and no credential.
+	simulated bool
+	resolver  *auth.Resolver
+	project   *project.Project
+	manifest  *project.Manifest
+	catalog   *catalog.Catalog
+	listing   *catalog.Listing
+	allowed   project.Network
 	// inUse holds the keys of the integrations that have an enabled tool.
 	inUse map[string]bool
 

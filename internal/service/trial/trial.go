@@ -31,7 +31,8 @@ func Begin(real *service.Service) (_ *Trial, err error) {
 	}
 	p, err := real.Project.Copy(filepath.Join(t.dir, "project"))
 	if err == nil {
-		t.Service, err = service.Open(service.Options{Project: p, Home: real.Home, Database: store.URL(), Cache: t.dir})
+		t.Service, err = service.Open(service.Options{Project: p, Home: real.Home, Database: store.URL(), Cache: t.dir,
+			Simulation: &real.Simulation})
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(t.dir))

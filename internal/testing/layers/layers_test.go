@@ -24,7 +24,7 @@ var layers = []string{
 	"batch follow paging polling runs runs/temporal",
 	"engine/...",
 	"api audit auth/... catalog/... fakeapi importer/... journal kept policy/... project/... request/... " +
-		"engine/throttle longresult runs/arazzo runs/runstore runs/script store/retention tokens",
+		"engine/throttle longresult runs/arazzo runs/runstore runs/script simulation store/retention tape tokens",
 	"events store text/... fault keypair publicnet self wait retry",
 }
 
