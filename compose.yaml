@@ -9,7 +9,7 @@ services:
     environment:
       ERRAND_DATABASE_URL: postgres://errand:${POSTGRES_PASSWORD:?set it to the output of openssl rand -hex 24}@postgres/errand
       ERRAND_VAULT_KEY: ${ERRAND_VAULT_KEY:?set it to the output of openssl rand -hex 32, and keep a copy}
-      ERRAND_TEMPORAL_ADDRESS: ${ERRAND_TEMPORAL_ADDRESS:-} # optional; see docs/workflows.md
+      ERRAND_TEMPORAL_ADDRESS: ${ERRAND_TEMPORAL_ADDRESS:-} # optional; see docs/workflows.md#temporal
     volumes:
       - ${ERRAND_PROJECT:?set it to the absolute path of the folder that holds .errand}:/project:ro
       - ${ERRAND_TLS:?set it to the absolute path of a folder with cert.pem and key.pem}:/tls:ro

@@ -25,7 +25,7 @@ func (e *exam) events(ctx context.Context) {
 	if _, err = s.EventReceiver(ctx); errors.Is(err, service.ErrNoEvents) {
 		return
 	} else if err != nil {
-		e.fault(Warn, fmt.Errorf("no event is sent: %w", err), "see docs/audit.md")
+		e.fault(Warn, fmt.Errorf("no event is sent: %w", err), "see docs/audit.md#events")
 	}
 	var b events.Backlog
 	if e.stored {
