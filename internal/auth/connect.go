@@ -33,20 +33,31 @@ type Offer struct {
 	// Key mints or signs, and Certificate is a client certificate. keys.FromJSON reads them.
 	Key         keys.Key `json:"-"`
 	Certificate keys.Key `json:"-"`
+	// Unknown is the error for a member that nothing reads. Only ParseOfferLeniently leaves one.
+	Unknown *fault.Error `json:"-"`
 }
 
-// ParseOffer reads a bare key or a JSON object. No error quotes any of it.
-func ParseOffer(data []byte) (o Offer, err error) {
+// ParseOffer reads a bare key or a JSON object, and refuses an unknown member. No error quotes a value.
+func ParseOffer(data []byte) (Offer, error) {
+	o, err := ParseOfferLeniently(data)
+	if o.Unknown != nil {
+		return o, o.Unknown
+	}
+	return o, err
+}
+
+// ParseOfferLeniently is ParseOffer for `auth connect`, to which scripts pipe whatever their provider gave them.
+func ParseOfferLeniently(data []byte) (o Offer, err error) {
 	text, err := doc.Text(data)
 	text = bytes.TrimSpace(text)
 	o.Key, o.Certificate = keys.FromJSON(text)
-	switch unknown := o.checkJSON(text); {
+	switch malformed := o.checkJSON(text); {
 	case err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return o, fault.New(fault.Validation, "the credential is not UTF-8 text")
 	case len(text) > MaxSecret:
 		return o, fault.New(fault.Validation, "the credential is larger than the limit of %d KiB", MaxSecret>>10)
-	case unknown != nil:
-		return o, unknown
+	case malformed != nil:
+		return o, malformed
 	case !bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte("-----BEGIN CERTIFICATE")):
 		o.Certificate = certificateIn(string(text))
 	case !bytes.HasPrefix(text, []byte("{")) && keys.IsPEM(string(text)):

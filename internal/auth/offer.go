@@ -21,9 +21,9 @@ func replyMembers() []string {
 		created_at refresh_token_expires_in instance_url user_id account_id ok authed_user`)
 }
 
-// checkMembers refuses a member that would be ignored, since a misspelt base_url would send the credential elsewhere.
+// unknownMember finds a member that would be ignored, since a misspelt base_url would send the credential elsewhere.
 // A token endpoint's whole reply may have any that is no slip for one of ours.
-func checkMembers(members map[string]json.RawMessage) error {
+func unknownMember(members map[string]json.RawMessage) *fault.Error {
 	own := []string{"access_token", "refresh_token", "expires_in", "client_id", "client_secret", "also", "base_url"}
 	usual := replyMembers()
 	isReply := hasAny(members, usual...) || hasAny(members, "refresh_token", "expires_in")
@@ -62,7 +62,8 @@ func (o *Offer) checkJSON(text []byte) error {
 	if hasAny(members, "access_token", "refresh_token", "authed_user") && !hasAny(members, "login") {
 		o.Key = nil // beside a token, Slack's app_id or Google's token_uri is no part of a key
 	}
-	return checkMembers(members)
+	o.Unknown = unknownMember(members)
+	return nil
 }
 
 // Object returns the offer as JSON that ParseOffer reads back. It holds the secrets.

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -125,5 +126,5 @@ func (c *Connection) problem(o Owner) *fault.Error {
 	if e.Category == fault.Auth {
 		return o.offerConnect(fault.Hinted(&e, "run `%s`", c.reconnect(o)))
 	}
-	return fault.Hinted(&e, "the stored credential is kept; run the call again later")
+	return fault.Hinted(&e, "the stored credential is kept; %s", cmp.Or(e.Hint, "run the call again later"))
 }

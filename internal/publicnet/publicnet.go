@@ -75,9 +75,11 @@ func (d *Dialer) Check(ctx context.Context, to *url.URL) error {
 // ErrPrivate is in the chain of every refusal. Its text follows the address.
 var ErrPrivate = errors.New("leads to a private address, and was not called")
 
+// Hint says what lifts a refusal.
+const Hint = "a tenant's site may be on a private network only if tenant_endpoints names it with no wildcard"
+
 func refusal(address string) error {
-	return fault.Hinted(fault.New(fault.PolicyDenied, "%s %w", address, ErrPrivate),
-		"a tenant's site may be on a private network only if tenant_endpoints names it with no wildcard")
+	return fault.Hinted(fault.New(fault.PolicyDenied, "%s %w", address, ErrPrivate), Hint)
 }
 
 // Has reports whether an address is on the public internet.

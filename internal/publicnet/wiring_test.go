@@ -102,8 +102,8 @@ func (s *site) must(err error) {
 func (s *site) refused(err error) {
 	s.t.Helper()
 	if e, _ := errors.AsType[*errand.Error](err); e == nil || e.Category != "policy_denied" ||
-		!strings.Contains(e.Message, "leads to a private address") {
-		s.t.Errorf("the error is %v", err)
+		!strings.Contains(e.Message, "leads to a private address") || !strings.Contains(e.Hint, "tenant_endpoints") {
+		s.t.Errorf("the error is %#v", err)
 	}
 }
 

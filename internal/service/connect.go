@@ -80,6 +80,9 @@ func (c *Connector) Connect(ctx context.Context, offer auth.Offer) (out Connecte
 		return out, fault.Hinted(fault.New(fault.Config, "the MCP server %s is given no key", c.Target.Name),
 			"import it again with `errand get --mcp`, and give the key with --env or --header")
 	}
+	if offer.Unknown != nil && c.owner.Tenant != "" && c.Target.TakesSite() { // it may be meant as the site
+		return out, offer.Unknown
+	}
 	c.offer = offer
 	if c.Target, err = c.Target.At(c.owner.Tenant, offer.BaseURL); err != nil {
 		return out, err
@@ -99,12 +102,19 @@ func (c *Connector) Connect(ctx context.Context, offer auth.Offer) (out Connecte
 	if err := c.service.Credentials.Connect(context.WithoutCancel(ctx), c.owner, connection); err != nil {
 		return out, err
 	}
-	return c.Report(ctx, connection), nil
+	out = c.Report(ctx, connection)
+	if offer.Unknown != nil {
+		out.Warnings = append(out.Warnings, "not all of it was stored: "+offer.Unknown.Message)
+	}
+	return out, nil
 }
 
 // gather settles the flow, and fills in what the offer lacks.
 func (c *Connector) gather() (err error) {
 	main, offer, flow := c.Target.Parts()[0], &c.offer, &c.Consent.Flow
+	if !main.Keyed() && offer.Key.Kind() == "" && (offer.HasToken() || offer.ClientSecret != "") {
+		offer.Key = nil // a username or a token_uri beside those is no key
+	}
 	onlyCertificate := len(offer.Certificate) > 0 && *flow == "" && offer.ClientSecret == "" && !offer.HasToken()
 	switch {
 	case main.Keyed() && (c.Ask != nil || *flow != "" && offer.Empty()):

@@ -126,7 +126,7 @@ func (x *Exchange) post(ctx context.Context, p post) (*reply, error) {
 		return r, nil
 	}
 	e := fault.New(last.category, NoToken+"%w", last)
-	e.Retryable, e.RetryAfterMS = last.passing, last.wait.Milliseconds()
+	e.Hint, e.Retryable, e.RetryAfterMS = last.hint, last.passing, last.wait.Milliseconds()
 	return nil, e
 }
 

@@ -75,6 +75,7 @@ type Failure struct {
 	Doubt bool
 
 	text     string
+	hint     string
 	category fault.Category
 	passing  bool
 	asked    bool
@@ -98,7 +99,7 @@ func judge(r *reply, wants string, sent bool, err error) *Failure {
 		return nil
 	}
 	if errors.Is(err, publicnet.ErrPrivate) {
-		return &Failure{category: fault.PolicyDenied, text: publicnet.ErrPrivate.Error()}
+		return &Failure{category: fault.PolicyDenied, text: publicnet.ErrPrivate.Error(), hint: publicnet.Hint}
 	}
 	if err != nil && (ok || r.status == 0) {
 		f := &Failure{Doubt: sent, category: fault.Network, text: "could not be reached: " + err.Error(), passing: retry.IsRetryable(err)}

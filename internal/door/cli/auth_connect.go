@@ -139,7 +139,10 @@ func (c *connecting) readPipe(ctx context.Context) (auth.Offer, error) {
 	} else if err != nil {
 		return auth.Offer{}, fault.From(err, fault.Validation)
 	}
-	offer, err := auth.ParseOffer(text)
+	offer, err := auth.ParseOfferLeniently(text)
+	if offer.Unknown != nil && (err != nil || c.server != nil) { // a server would not be shown it
+		return offer, offer.Unknown
+	}
 	if err == nil && c.fromStdin && offer.Empty() {
 		return offer, service.NoCredential()
 	}

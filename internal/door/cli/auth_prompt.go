@@ -40,7 +40,7 @@ func (a *app) askSecret(ctx context.Context, question string) (redact.Sealed, er
 		if o.err != nil {
 			return "", fault.New(fault.Validation, "nothing was entered, so nothing was stored")
 		}
-		offer, err := auth.ParseOffer(o.text)
+		offer, err := auth.ParseOfferLeniently(o.text)
 		return offer.AccessToken, err
 	case <-ctx.Done():
 		_ = term.Restore(fd, before) // or the shell would be left without echo
