@@ -101,7 +101,7 @@ func (r *Resolver) UseWorkspace(ctx context.Context, name string) error {
 // Allow lets a target's helpers run in this project, as they are written now
 // and for its origins.
 func (r *Resolver) Allow(ctx context.Context, t *Target) error {
-	if t.NeedsSite() {
+	if t.needsSite() {
 		return t.noEndpoint
 	}
 	return r.choose(ctx, func(c *choices) {

@@ -1,93 +1,19 @@
 package auth
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/errand/errand/internal/auth/keys"
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/project"
-	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/redact"
 )
-
-// Offer is what a user gives to `auth connect`, at any door.
-type Offer struct {
-	AccessToken  redact.Sealed            `json:"access_token,omitempty"`
-	RefreshToken redact.Sealed            `json:"refresh_token,omitempty"`
-	ExpiresIn    any                      `json:"expires_in,omitempty"`
-	ClientID     string                   `json:"client_id,omitempty"`
-	ClientSecret redact.Sealed            `json:"client_secret,omitempty"`
-	Also         map[string]redact.Sealed `json:"also,omitempty"`
-	BaseURL      string                   `json:"base_url,omitempty"`
-	// Key mints or signs, and Certificate is a client certificate. keys.FromJSON reads them.
-	Key         keys.Key `json:"-"`
-	Certificate keys.Key `json:"-"`
-	// Unknown is the error for a member that nothing reads. Only ParseOfferLeniently leaves one.
-	Unknown *fault.Error `json:"-"`
-}
-
-// ParseOffer reads a bare key or a JSON object, and refuses an unknown member. No error quotes a value.
-func ParseOffer(data []byte) (Offer, error) {
-	o, err := ParseOfferLeniently(data)
-	if o.Unknown != nil {
-		return o, o.Unknown
-	}
-	return o, err
-}
-
-// ParseOfferLeniently is ParseOffer for `auth connect`, to which scripts pipe whatever their provider gave them.
-func ParseOfferLeniently(data []byte) (o Offer, err error) {
-	text, err := doc.Text(data)
-	text = bytes.TrimSpace(text)
-	o.Key, o.Certificate = keys.FromJSON(text)
-	switch malformed := o.checkJSON(text); {
-	case err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
-		return o, fault.New(fault.Validation, "the credential is not UTF-8 text")
-	case len(text) > MaxSecret:
-		return o, fault.New(fault.Validation, "the credential is larger than the limit of %d KiB", MaxSecret>>10)
-	case malformed != nil:
-		return o, malformed
-	case !bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte("-----BEGIN CERTIFICATE")):
-		o.Certificate = certificateIn(string(text))
-	case !bytes.HasPrefix(text, []byte("{")) && keys.IsPEM(string(text)):
-		o.Key = keys.Key{keys.PrivateKey: redact.Sealed(text)}
-	case !bytes.HasPrefix(text, []byte("{")):
-		// Windows's `echo "key"` passes the quotes on.
-		if n := len(text); n > 1 && text[0] == text[n-1] && (text[0] == '"' || text[0] == '\'') {
-			text = text[1 : n-1]
-		}
-		o.AccessToken = redact.Sealed(text)
-	case json.Unmarshal(oauth.UserToken(text), &o) != nil || o.Empty():
-		return o, fault.Hinted(fault.New(fault.Validation, "the credential starts like JSON, but is not an object with access_token, refresh_token or client_secret as a string"),
-			`give the bare key, or {"access_token":"…","refresh_token":"…","expires_in":3600,"client_secret":"…"}`)
-	}
-	if _, ok := oauth.Seconds(o.ExpiresIn); !ok && o.ExpiresIn != nil {
-		return o, fault.New(fault.Validation, "expires_in must be a number of seconds")
-	}
-	if strings.ContainsFunc(string(o.AccessToken+o.RefreshToken+o.ClientSecret), unicode.IsControl) {
-		return o, fault.Hinted(fault.New(fault.Validation, "the credential holds a line break or another control character"), "give the key alone, on one line")
-	}
-	return o, nil
-}
-
-// Empty reports whether the offer holds no secret.
-func (o *Offer) Empty() bool {
-	return !o.HasToken() && o.ClientSecret == "" && len(o.Key)+len(o.Certificate) == 0
-}
-
-// HasToken reports whether the offer can be stored as it is, with no flow.
-func (o *Offer) HasToken() bool { return o.AccessToken != "" || o.RefreshToken != "" }
 
 // DefaultFlow returns the flow that a's addresses suggest, or "".
 func DefaultFlow(a *tool.Auth) string {
@@ -207,4 +133,36 @@ func (t *Target) checkAddress(setting, address string) error {
 	}
 	return fault.Hinted(fault.New(fault.Config, "auth.%s of %s %s", setting, t.Integration.Key, problem),
 		"set it in manifest.json, from the provider's OAuth documentation")
+}
+
+// AddClient completes an offer for a flow, or for a refresh, with the team's own OAuth client.
+func (r *Resolver) AddClient(t *Target, tenant, flow string, o *Offer) error {
+	main, prefix := t.Parts()[0], Prefix(t.Name)
+	if tenant != "" && flow == FlowClient { // there the client is the account, so a tenant brings its own
+		o.ClientID = cmp.Or(o.ClientID, main.ClientID)
+		return nil
+	}
+	onSite := t.OnSite(main.TokenURL)
+	if onSite && t.Site.Anyone { // the secret would go to whoever runs that server
+		return nil
+	}
+	id, err := r.Variable(prefix + "_CLIENT_ID")
+	shared := cmp.Or(string(id), main.ClientID)
+	if o.ClientID == "" && err != nil {
+		return err
+	}
+	if o.ClientID = cmp.Or(o.ClientID, shared); o.ClientSecret != "" || onSite && o.ClientID != shared {
+		return nil
+	}
+	secret, err := r.Variable(prefix + "_CLIENT_SECRET")
+	o.ClientSecret = redact.Sealed(secret)
+	return err
+}
+
+// UnattendedFlow returns the flow that an offer needs where no one can be sent to a browser, or "" for none.
+func (t *Target) UnattendedFlow(o Offer) string {
+	if o.ClientSecret != "" && !o.HasToken() && len(o.Key) == 0 && !t.Parts()[0].Keyed() {
+		return FlowClient
+	}
+	return ""
 }

@@ -27,42 +27,6 @@ const (
 	FlowClient = "client-credentials"
 )
 
-// Owner names a stored credential.
-type Owner struct {
-	Workspace string `json:"workspace"`
-	Tenant    string `json:"tenant,omitempty"`
-	Name      string `json:"name"`
-}
-
-func (o Owner) String() string {
-	if o.Tenant == "" {
-		return "workspace " + o.Workspace
-	}
-	return fmt.Sprintf("workspace %s, tenant %q", o.Workspace, o.Tenant)
-}
-
-func (o Owner) record() string { return vault.Name(o.Workspace, o.Tenant, o.Name) }
-
-// command returns `errand auth <verb>` for this owner, ready to paste.
-func (o Owner) command(verb string) string {
-	text := "errand auth " + verb + " " + word(o.Name)
-	if o.Tenant != "" {
-		text += " --tenant " + word(o.Tenant)
-	}
-	if o.Workspace != "" && o.Workspace != DefaultWorkspace {
-		text += " --workspace " + o.Workspace
-	}
-	return text
-}
-
-// word quotes text for a shell if it needs that.
-func word(text string) string {
-	if strings.Trim(text, nameCharacters+"@:+/") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
 // record is what the vault keeps for an owner: a connection for each place that the name has led to.
 type record struct {
 	Owner
@@ -132,8 +96,8 @@ func (c *Connection) tokenless() bool {
 // repeatable reports whether c gets a token without spending anything.
 func (c *Connection) repeatable() bool { return c.Grant != nil || c.Flow == FlowClient }
 
-// another gets a token for a connection that is repeatable.
-func (c *Connection) another(ctx context.Context, x *oauth.Exchange) (oauth.Token, error) {
+// newToken gets a token for a connection that is repeatable.
+func (c *Connection) newToken(ctx context.Context, x *oauth.Exchange) (oauth.Token, error) {
 	if c.Grant != nil {
 		return c.Grant.Mint(ctx, x, c.Key)
 	}

@@ -63,7 +63,7 @@ func (t *Target) takeKey(ctx context.Context, c *Connection, x *oauth.Exchange, 
 			t.Name, a.Type), `give that, or change "type" under "auth" in manifest.json`)
 	}
 	parts := keys.Parts("", &a)
-	key := o.loose(parts)
+	key := o.looseParts(parts)
 	maps.Copy(key, o.Key)
 	var lacking []keys.Part
 	if c.Key, lacking = key.Only(parts); lacking != nil {
@@ -80,8 +80,8 @@ func (t *Target) takeKey(ctx context.Context, c *Connection, x *oauth.Exchange, 
 	return err
 }
 
-// loose returns the parts that an offer has under OAuth's names, or as its one bare secret.
-func (o *Offer) loose(parts []keys.Part) keys.Key {
+// looseParts returns the parts that an offer has under OAuth's names, or as its one bare secret.
+func (o *Offer) looseParts(parts []keys.Part) keys.Key {
 	key := keys.Key{"client_id": redact.Sealed(o.ClientID), "client_secret": o.ClientSecret}
 	if len(parts) == 1 && o.AccessToken != "" {
 		key[parts[0].Name] = o.AccessToken

@@ -22,7 +22,7 @@ func (r *Resolver) MayStart(ctx context.Context, i *project.Integration, endpoin
 	}
 	e := fault.New(fault.Auth, "this project starts the MCP server %s with `%s`, which you have not allowed",
 		i.Provider, launch)
-	return fault.Hinted(e, "if you trust that command, run `errand auth allow %s`", word(i.Provider))
+	return fault.Hinted(e, "if you trust that command, run `errand auth allow %s`", shellWord(i.Provider))
 }
 
 // AllowStart allows an MCP server's command that the user has just given. It allows no helper.
@@ -31,11 +31,6 @@ func (r *Resolver) AllowStart(ctx context.Context, i *project.Integration, endpo
 		c.Allowed = append(slices.DeleteFunc(c.Allowed, func(a allowance) bool { return a.Name == i.Provider }),
 			allowance{Name: i.Provider, Command: i.MCP.Launch(i.Auth), Origins: []string{Origin(endpoint)}})
 	})
-}
-
-// ConnectCommandFor is ConnectCommand for a tenant, or for none.
-func ConnectCommandFor(name, tenant string) string {
-	return Owner{Name: name, Tenant: tenant}.command("connect")
 }
 
 // Plain returns the credential that has a secret for each of n's parts, and the connection that stores it.

@@ -1,19 +1,88 @@
 package auth
 
 import (
-	"cmp"
+	"bytes"
 	"encoding/json"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/errand/errand/internal/auth/keys"
-	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/redact"
 )
+
+// Offer is what a user gives to `auth connect`, at any door.
+type Offer struct {
+	AccessToken  redact.Sealed            `json:"access_token,omitempty"`
+	RefreshToken redact.Sealed            `json:"refresh_token,omitempty"`
+	ExpiresIn    any                      `json:"expires_in,omitempty"`
+	ClientID     string                   `json:"client_id,omitempty"`
+	ClientSecret redact.Sealed            `json:"client_secret,omitempty"`
+	Also         map[string]redact.Sealed `json:"also,omitempty"`
+	BaseURL      string                   `json:"base_url,omitempty"`
+	// Key mints or signs, and Certificate is a client certificate. keys.FromJSON reads them.
+	Key         keys.Key `json:"-"`
+	Certificate keys.Key `json:"-"`
+	// Unknown is the error for a member that nothing reads. Only ParseOfferLeniently leaves one.
+	Unknown *fault.Error `json:"-"`
+}
+
+// ParseOffer reads a bare key or a JSON object, and refuses an unknown member. No error quotes a value.
+func ParseOffer(data []byte) (Offer, error) {
+	o, err := ParseOfferLeniently(data)
+	if o.Unknown != nil {
+		return o, o.Unknown
+	}
+	return o, err
+}
+
+// ParseOfferLeniently is ParseOffer for `auth connect`, to which scripts pipe whatever their provider gave them.
+func ParseOfferLeniently(data []byte) (o Offer, err error) {
+	text, err := doc.Text(data)
+	text = bytes.TrimSpace(text)
+	o.Key, o.Certificate = keys.FromJSON(text)
+	switch malformed := o.checkJSON(text); {
+	case err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		return o, fault.New(fault.Validation, "the credential is not UTF-8 text")
+	case len(text) > MaxSecret:
+		return o, fault.New(fault.Validation, "the credential is larger than the limit of %d KiB", MaxSecret>>10)
+	case malformed != nil:
+		return o, malformed
+	case !bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte("-----BEGIN CERTIFICATE")):
+		o.Certificate = certificateIn(string(text))
+	case !bytes.HasPrefix(text, []byte("{")) && keys.IsPEM(string(text)):
+		o.Key = keys.Key{keys.PrivateKey: redact.Sealed(text)}
+	case !bytes.HasPrefix(text, []byte("{")):
+		// Windows's `echo "key"` passes the quotes on.
+		if n := len(text); n > 1 && text[0] == text[n-1] && (text[0] == '"' || text[0] == '\'') {
+			text = text[1 : n-1]
+		}
+		o.AccessToken = redact.Sealed(text)
+	case json.Unmarshal(oauth.UserToken(text), &o) != nil || o.Empty():
+		return o, fault.Hinted(fault.New(fault.Validation, "the credential starts like JSON, but is not an object with access_token, refresh_token or client_secret as a string"),
+			`give the bare key, or {"access_token":"…","refresh_token":"…","expires_in":3600,"client_secret":"…"}`)
+	}
+	if _, ok := oauth.Seconds(o.ExpiresIn); !ok && o.ExpiresIn != nil {
+		return o, fault.New(fault.Validation, "expires_in must be a number of seconds")
+	}
+	if strings.ContainsFunc(string(o.AccessToken+o.RefreshToken+o.ClientSecret), unicode.IsControl) {
+		return o, fault.Hinted(fault.New(fault.Validation, "the credential holds a line break or another control character"), "give the key alone, on one line")
+	}
+	return o, nil
+}
+
+// Empty reports whether the offer holds no secret.
+func (o *Offer) Empty() bool {
+	return !o.HasToken() && o.ClientSecret == "" && len(o.Key)+len(o.Certificate) == 0
+}
+
+// HasToken reports whether the offer can be stored as it is, with no flow.
+func (o *Offer) HasToken() bool { return o.AccessToken != "" || o.RefreshToken != "" }
 
 // replyMembers lists what only the replies of token endpoints, and the files that keep them, have.
 func replyMembers() []string {
@@ -75,123 +144,4 @@ func (o *Offer) Object() (*doc.Object, error) {
 	}{o, o.Key, o.Certificate})
 	object, _ := v.(*doc.Object)
 	return object, err
-}
-
-// AddClient completes an offer for a flow, or for a refresh, with the team's own OAuth client.
-func (r *Resolver) AddClient(t *Target, tenant, flow string, o *Offer) error {
-	main, prefix := t.Parts()[0], Prefix(t.Name)
-	if tenant != "" && flow == FlowClient { // there the client is the account, so a tenant brings its own
-		o.ClientID = cmp.Or(o.ClientID, main.ClientID)
-		return nil
-	}
-	onSite := t.OnSite(main.TokenURL)
-	if onSite && t.Site.Anyone { // the secret would go to whoever runs that server
-		return nil
-	}
-	id, err := r.Variable(prefix + "_CLIENT_ID")
-	shared := cmp.Or(string(id), main.ClientID)
-	if o.ClientID == "" && err != nil {
-		return err
-	}
-	if o.ClientID = cmp.Or(o.ClientID, shared); o.ClientSecret != "" || onSite && o.ClientID != shared {
-		return nil
-	}
-	secret, err := r.Variable(prefix + "_CLIENT_SECRET")
-	o.ClientSecret = redact.Sealed(secret)
-	return err
-}
-
-// UnattendedFlow returns the flow that an offer needs where no one can be sent to a browser, or "" for none.
-func (t *Target) UnattendedFlow(o Offer) string {
-	if o.ClientSecret != "" && !o.HasToken() && len(o.Key) == 0 && !t.Parts()[0].Keyed() {
-		return FlowClient
-	}
-	return ""
-}
-
-// Field is one thing that a customer types to connect.
-type Field struct {
-	Name, Label string
-	// Plain means that it is no secret, and Lines that it is a file's text.
-	Plain, Lines, Optional bool
-}
-
-// The names of fields, beside a key's parts and the variables of auth.also.
-const (
-	keyField, fileField           = "key", "file"
-	userField, passwordField      = "user", "password"
-	clientField, secretField      = "client_id", "client_secret"
-	certificateField, tlsKeyField = "tls_certificate", "tls_key"
-)
-
-// Fields lists what a customer types for the target.
-func (t *Target) Fields() (fields []Field) {
-	switch a := t.Parts()[0]; {
-	case a.Type == tool.AuthJWTBearer:
-		fields = []Field{{Name: fileField, Label: "The JSON of your service account's key", Lines: true}}
-	case a.Keyed():
-		for _, part := range keys.Parts("", a) {
-			isSecret := keys.Key{part.Name: "x"}.Secrets() != nil
-			fields = append(fields, Field{Name: part.Name, Label: label(part.Name), Plain: !isSecret,
-				Lines: part.Name == keys.PrivateKey, Optional: part.Optional})
-		}
-	case a.Type == tool.AuthBasic:
-		fields = []Field{{Name: userField, Label: "User name or email", Plain: true},
-			{Name: passwordField, Label: "Password or token", Optional: true}}
-	case a.Type == tool.AuthOAuth2 && DefaultFlow(a) == FlowClient:
-		fields = []Field{{Name: clientField, Label: "Client id", Plain: true}, {Name: secretField, Label: "Client secret"}}
-	case a.Type != tool.AuthNone:
-		fields = []Field{{Name: keyField, Label: "API key or token"}}
-	}
-	for _, part := range t.Parts()[1:] {
-		fields = append(fields, Field{Name: part.Env[0], Label: cmp.Or(part.Name, part.Env[0])})
-	}
-	if t.Parts()[0].TLS != nil {
-		fields = append(fields, Field{Name: certificateField, Label: "Client certificate, as PEM", Lines: true},
-			Field{Name: tlsKeyField, Label: "Its private key, as PEM", Lines: true})
-	}
-	return fields
-}
-
-func label(name string) string {
-	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
-}
-
-// OfferFrom reads the answers to Fields. They pass through ParseOffer, as every credential does.
-func (t *Target) OfferFrom(answers url.Values) (o Offer, err error) {
-	typed := keys.Key{}
-	for _, f := range t.Fields() {
-		text := strings.TrimSpace(strings.ReplaceAll(answers.Get(f.Name), "\r\n", "\n"))
-		if text == "" && !f.Optional {
-			return o, fault.New(fault.Validation, "fill in %q", f.Label)
-		}
-		typed[f.Name] = redact.Sealed(text)
-	}
-	switch a := t.Parts()[0]; {
-	case a.Type == tool.AuthJWTBearer:
-		o.Key, _ = keys.FromJSON([]byte(typed[fileField]))
-		if len(o.Key) == 0 {
-			return o, fault.New(fault.Validation, "that is not the JSON of a service account's key")
-		}
-	case a.Keyed():
-		o.Key, _ = typed.Only(keys.Parts("", a))
-	case a.Type == tool.AuthBasic:
-		o.AccessToken = typed[userField] + ":" + typed[passwordField]
-	default:
-		o.AccessToken, o.ClientID, o.ClientSecret = typed[keyField], typed.Get(clientField), typed[secretField]
-	}
-	for _, part := range t.Parts()[1:] {
-		if o.Also == nil {
-			o.Also = map[string]redact.Sealed{}
-		}
-		o.Also[part.Env[0]] = typed[part.Env[0]]
-	}
-	if t.Parts()[0].TLS != nil {
-		o.Certificate = keys.Key{keys.Certificate: typed[certificateField], keys.CertificateKey: typed[tlsKeyField]}
-	}
-	object, err := o.Object()
-	if err != nil {
-		return Offer{}, err
-	}
-	return ParseOffer(doc.Marshal(object))
 }

@@ -192,3 +192,9 @@ func mask(place request.Extra) string {
 	}
 	return strings.Trim(redact.Mark, "[]") // brackets would be percent-encoded
 }
+
+// Expired reports whether the credential is a stored token whose time has run out since it was resolved.
+func (c *Credential) Expired() bool {
+	stored := c.connection()
+	return stored != nil && c.sign == nil && !stored.Token.Usable()
+}

@@ -74,7 +74,7 @@ func (r *Resolver) renew(ctx context.Context, x *oauth.Exchange, rec *record, c 
 	var err error
 	doubted := c.Doubt
 	if c.repeatable() {
-		token, err = c.another(limited, x)
+		token, err = c.newToken(limited, x)
 	} else {
 		// A kill leaves this mark, and a store that cannot be written fails before the token is spent.
 		c.Doubt = true

@@ -122,7 +122,7 @@ func (r *Resolver) resolve(ctx context.Context, n Need, x *oauth.Exchange, refus
 			c.advice = "no credential was sent: " + missing.Message + "; " + missing.Hint
 		}
 	}
-	x, err := r.present(c, x)
+	x, err := r.takeCertificate(c, x)
 	if err != nil {
 		return nil, err
 	}
@@ -237,11 +237,4 @@ func Variables(provider string, a *tool.Auth) []string {
 }
 
 // Prefix returns what a provider's variables start with.
-func Prefix(provider string) string {
-	return strings.Map(func(r rune) rune {
-		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
-			return unicode.ToUpper(r)
-		}
-		return '_'
-	}, provider)
-}
+func Prefix(provider string) string { return tool.VariableName(provider) }

@@ -32,7 +32,7 @@ func (r *Resolver) Site(ctx context.Context, i *project.Integration, mode, tenan
 		return site, nil
 	}
 	if _, err := i.Endpoint(mode); err != nil { // there is no address but the one that a connection brings
-		return project.Site{}, owner.notConnected()
+		return project.Site{}, owner.lacks("credential")
 	}
 	return project.Site{}, nil
 }
@@ -46,33 +46,18 @@ func (rec *record) withSite(mode, integration string) *Connection {
 	return nil
 }
 
-func (o Owner) notConnected() *fault.Error { return o.lacks("credential") }
-
-func (o Owner) lacks(what string) *fault.Error {
-	return o.offerConnect(fault.Hinted(fault.New(fault.Auth, "the tenant %q has no %s for %s", o.Tenant, what, o.Name),
-		"run `%s`; a tenant uses no one else's", o.command("connect")))
-}
-
-// offerConnect says as data that a tenant must connect, so that an app can send them a link.
-func (o Owner) offerConnect(e *fault.Error) *fault.Error {
-	if o.Tenant == "" || fault.Offers(e, fault.Connect) {
-		return e
-	}
-	return fault.Offer(e, fault.Connect, o.Name)
-}
-
 // TakesSite reports whether a tenant may bring a base_url.
 func (t *Target) TakesSite() bool {
 	return slices.ContainsFunc(t.integrations, func(i *project.Integration) bool { return len(i.TenantEndpoints) > 0 })
 }
 
-// NeedsSite reports whether the manifest has no usable endpoint, so that a tenant must bring one.
-func (t *Target) NeedsSite() bool { return len(t.Origins) == 0 }
+// needsSite reports whether the manifest has no usable endpoint, so that a tenant must bring one.
+func (t *Target) needsSite() bool { return len(t.Origins) == 0 }
 
 // At returns the target on a tenant's own site, or for no baseURL t itself, if that has an address.
 func (t *Target) At(tenant, baseURL string) (*Target, error) {
 	switch {
-	case baseURL == "" && !t.NeedsSite():
+	case baseURL == "" && !t.needsSite():
 		return t, nil
 	case baseURL == "" && tenant == "":
 		return nil, t.noEndpoint

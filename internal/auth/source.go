@@ -155,9 +155,6 @@ func (s *search) missingApart(connect string) *fault.Error {
 	return fault.Hinted(e, "set each as a variable, or give it under \"also\" in the JSON for `%s`", connect)
 }
 
-// ConnectCommand returns the command line that stores a provider's credential.
-func ConnectCommand(name string) string { return Owner{Name: name}.command("connect") }
-
 func (s *search) found(kind, variable string, secret redact.Secret) *source {
 	return &source{kind: kind, auth: s.auth, main: s.main, variable: variable, secret: secret}
 }
@@ -196,7 +193,7 @@ func (s *search) inStore(ctx context.Context) (*source, error) {
 func (s *search) inDotenv(context.Context) (*source, error) {
 	name, secret, err := s.fromDotenv(Variables(s.need.Name, s.auth))
 	if e, ok := errors.AsType[*fault.Error](err); ok && name == "" && s.need.optional() {
-		s.passed = e // another program's file must not stop a call that needs nothing from it
+		s.passed = e // newToken program's file must not stop a call that needs nothing from it
 		return nil, nil
 	}
 	if secret == "" {
@@ -255,7 +252,7 @@ func (s *search) inCommand(ctx context.Context) (*source, error) {
 		s.passed = fault.Hinted(fault.New(fault.Auth,
 			"this project gets the credential for %s from the command `%s` and sends it to %s, which you have not allowed",
 			s.need.Name, s.auth.Command, Origin(s.need.Endpoint)),
-			"if you trust both, run `errand auth allow %s`", word(s.need.Name))
+			"if you trust both, run `errand auth allow %s`", shellWord(s.need.Name))
 		return nil, nil
 	}
 	return s.found(FromCommand, "", ""), nil

@@ -21,7 +21,7 @@ type Target struct {
 	Integration *project.Integration
 	// Site is the zero value, unless At has moved the target to a tenant's own.
 	Site project.Site
-	// Origins is empty only while the target NeedsSite.
+	// Origins is empty only while the target needsSite.
 	Origins []string
 	// Endpoint is the first base URL, from which a relative OAuth endpoint counts.
 	Endpoint string
@@ -30,7 +30,7 @@ type Target struct {
 
 	// further are the variables of the credentials beside the main one that any tool takes.
 	further []string
-	// noEndpoint says why the target NeedsSite.
+	// noEndpoint says why the target needsSite.
 	noEndpoint   error
 	integrations []*project.Integration
 	network      project.Network

@@ -139,7 +139,7 @@ func (b *bundle) compile(ctx context.Context, f format) (rows, error) {
 	root, err := parseDescription(path, data)
 	if err == nil {
 		if api, err = f.tools(ctx, root, src, nil); err != nil {
-			err = within(path, err)
+			err = inFile(path, err)
 		}
 	}
 	switch {
@@ -190,8 +190,7 @@ func rowsOf(api *tool.API) rows {
 		}
 		briefs := make([]Brief, len(api.Tools))
 		for n, t := range api.Tools {
-			briefs[n] = Brief{ID: t.ID, Alias: t.Alias, Method: t.Method, Path: t.Path, Digest: t.Digest,
-				Summary: t.Summary, Description: t.Description, Tags: t.Tags}
+			briefs[n] = briefOf(t)
 			for _, id := range slices.Compact([]string{t.ID, cmp.Or(t.Alias, t.ID)}) {
 				if err := errors.Join(putJSON(toolRow+id, t), putJSON(demoRow+id, t.Demo)); err != nil {
 					return err

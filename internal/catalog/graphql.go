@@ -97,7 +97,7 @@ func (m *importing) noteEndpoint(from *origin) {
 	} else if u, err := url.Parse(endpoint); m.Name == "" && err == nil {
 		labels := strings.Split(u.Hostname(), ".")
 		if _, err := netip.ParseAddr(u.Hostname()); err != nil && len(labels) > 1 {
-			m.Name, _ = checkName(labels[len(labels)-2]) // else the file's name serves
+			m.Name, _ = CheckName(labels[len(labels)-2]) // else the file's name serves
 		}
 	}
 }

@@ -136,7 +136,7 @@ func (o ImportOptions) Check() (err error) {
 		}
 	}
 	if name := cmp.Or(o.Name, o.DefaultName); name != "" {
-		_, err = checkName(name)
+		_, err = CheckName(name)
 	}
 	return err
 }
@@ -169,7 +169,7 @@ func (c *Catalog) gather(ctx context.Context, m *importing, from *origin) error 
 	}
 	warnings, err := m.format.gather(ctx, m.root, from.location, from.read)
 	if err != nil {
-		return within(from.name, err)
+		return inFile(from.name, err)
 	}
 	m.Warnings = append(m.Warnings, warnings...)
 	return nil
@@ -183,7 +183,7 @@ func (c *Catalog) readNew(ctx context.Context, m *importing, from *origin) error
 	}
 	m.src.Mended = provider.Mender(m.root)
 	if m.api, err = m.format.tools(ctx, m.root, m.src, m.opts.Progress); err != nil {
-		return within(from.name, err)
+		return inFile(from.name, err)
 	}
 	if m.Name == "" {
 		m.Name, err = deriveName(cmp.Or(m.api.Name, m.api.Title), filepath.ToSlash(from.location))
@@ -191,8 +191,8 @@ func (c *Catalog) readNew(ctx context.Context, m *importing, from *origin) error
 	return err
 }
 
-// within names the file in an importer's error.
-func within(name string, err error) error {
+// inFile names the file in an importer's error.
+func inFile(name string, err error) error {
 	e := *fault.From(err, fault.Config)
 	if e.Category != fault.Cancelled {
 		e.Message = name + ": " + e.Message
@@ -246,7 +246,7 @@ func (c *Catalog) install(ctx context.Context, e *project.Edit, m *importing) er
 		return err
 	}
 	m.updateTooling(c.project, tooling)
-	e.After(func() { c.settle(ctx, m, old.integration) })
+	e.After(func() { c.finishImport(ctx, m, old.integration) })
 	return nil
 }
 
@@ -316,9 +316,9 @@ func (m *importing) putBundle(e *project.Edit, folder string) error {
 	return e.Put(path.Join(folder, m.format.file), data)
 }
 
-// settle indexes the new bundle and removes the one it replaced. The import has
+// finishImport indexes the new bundle and removes the one it replaced. The import has
 // succeeded whatever happens here.
-func (c *Catalog) settle(ctx context.Context, m *importing, old *project.Integration) {
+func (c *Catalog) finishImport(ctx context.Context, m *importing, old *project.Integration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range formats() { // an earlier description of another kind would be read instead

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/project"
 )
@@ -21,6 +22,13 @@ type Brief struct {
 	Description string   `json:"description,omitempty"`
 	Tags        []string `json:"tags,omitempty"`
 	Enabled     bool     `json:"enabled,omitempty"`
+}
+
+func briefOf(t *tool.Tool) Brief {
+	return Brief{
+		ID: t.ID, Alias: t.Alias, Integration: t.Integration, Method: t.Method, Path: t.Path, Digest: t.Digest,
+		Summary: t.Summary, Description: t.Description, Tags: t.Tags,
+	}
 }
 
 // Listing is everything that a project has imported.
@@ -146,7 +154,7 @@ func (c *Catalog) briefs(ctx context.Context, i *project.Integration) ([]Brief, 
 		one := &briefs[n]
 		one.Integration = ref
 		for _, s := range i.ShapesOf(one.ID, one.Alias) {
-			one.Summary, one.Description = described(one.Summary, one.Description, s.Description)
+			one.Summary, one.Description = withOwnersText(one.Summary, one.Description, s.Description)
 		}
 	}
 	return briefs, nil

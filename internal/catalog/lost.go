@@ -33,16 +33,6 @@ func (u Unguarded) Err() *fault.Error {
 		u.Lost[0].Tool, u.ID)
 }
 
-// StepTools returns the ids of the tools that a workflow's steps call.
-func (e *Entry) StepTools() (ids []string) {
-	if e.Workflow != nil {
-		for _, op := range e.Workflow.Operations() {
-			ids = append(ids, strings.Fields(op)[0])
-		}
-	}
-	return ids
-}
-
 // stopUnguarded marks the enabled tools that lose a rule's field when an integration gets new tools, and
 // unmarks those that get theirs back. It comes before the import's other changes, so that a kill leaves them stopped.
 func (c *Catalog) stopUnguarded(

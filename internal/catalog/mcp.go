@@ -15,7 +15,7 @@ const mcpFile = "mcp-tools.json"
 func mcpFormat() format {
 	return format{
 		file: mcpFile, claims: mcp.Is,
-		gather: func(context.Context, *doc.Object, string, reader) ([]string, error) { return nil, nil },
+		gather: selfContained,
 		compile: func(_ context.Context, root *doc.Object, _ source, _ func(done, total int)) (*tool.API, error) {
 			return mcp.Compile(root)
 		},
@@ -30,9 +30,6 @@ func (m *importing) keepsServer(old *project.Integration) error {
 	return fault.Hinted(fault.New(fault.Validation, "the name %s is taken by an MCP server", m.Name),
 		"choose another with --name")
 }
-
-// CheckName returns the name that an integration is imported under, or why there can be none.
-func CheckName(given string) (string, error) { return checkName(given) }
 
 // ImportServer is Import for the tools that an MCP server has listed. The fields of settings replace those of its
 // entry in the manifest.

@@ -25,9 +25,9 @@ func snake(s string) string {
 // Name returns an integration's name as the project has it, for the way that a user wrote it.
 func Name(given string) string { return snake(given) }
 
-// checkName normalises an integration's name, which also names a folder and
+// CheckName normalises an integration's name, which also names a folder and
 // starts an environment variable.
-func checkName(given string) (string, error) {
+func CheckName(given string) (string, error) {
 	name := snake(given)
 	odd := strings.ContainsFunc(strings.ToLower(given), func(r rune) bool { return !isWordChar(r) && !strings.ContainsRune("_- .", r) })
 	switch {
@@ -56,7 +56,7 @@ func deriveName(title, location string) (string, error) {
 				break
 			}
 		}
-		if name, err := checkName(strings.Join(words, "_")); err == nil {
+		if name, err := CheckName(strings.Join(words, "_")); err == nil {
 			return name, nil
 		}
 	}

@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/errand/errand/internal/catalog/execution"
 	"github.com/errand/errand/internal/catalog/provider"
@@ -52,8 +51,8 @@ func (e *Entry) OnlyReads() (bool, error) {
 
 // stepsOnlyRead reports whether every call that a workflow can make is known to change nothing.
 func (c *Catalog) stepsOnlyRead(ctx context.Context, p *arazzo.Program) bool {
-	for _, op := range p.Operations() {
-		f, err := c.search(ctx, strings.Fields(op)[0])
+	for _, id := range stepTools(p) {
+		f, err := c.search(ctx, id)
 		if err != nil {
 			return false
 		}

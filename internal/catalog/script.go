@@ -144,7 +144,8 @@ func (c *Catalog) savedScript(id string, pin *project.Pin) (*found, error) {
 		return nil, err
 	}
 	e.Mode, e.Defaults = c.tooling.mode, c.tooling.defaults
-	e.Enabled = pin != nil && allows(*pin, e.Integration.Key, ScriptMethod, e.Tool.Path) && unchanged(*pin, e.Tool.Digest)
+	e.Enabled = pin != nil && allows(*pin, e.Integration.Key, ScriptMethod, e.Tool.Path) &&
+		unchanged(*pin, e.Tool.Digest)
 	return &found{entry: e, pin: pin}, nil
 }
 
@@ -157,9 +158,7 @@ func (c *Catalog) listScripts(l *Listing) {
 			unread = cmp.Or(unread, err)
 			continue
 		}
-		t := e.Tool
-		l.Tools = append(l.Tools, Brief{ID: id, Integration: t.Integration, Method: t.Method, Path: t.Path,
-			Digest: t.Digest, Summary: t.Summary, Description: t.Description})
+		l.Tools = append(l.Tools, briefOf(e.Tool))
 	}
 	if unread != nil {
 		l.Integrations = append(l.Integrations, Listed{Key: scriptFolder + "." + scriptLibrary, Err: unread})

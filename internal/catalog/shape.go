@@ -17,7 +17,7 @@ import (
 // applyShapes gives a tool the pins, the filter and the description that the manifest has for it.
 func (b *bundle) applyShapes(ctx context.Context, i *project.Integration, t *tool.Tool) error {
 	for _, s := range i.ShapesOf(t.ID, t.Alias) {
-		t.Summary, t.Description = described(t.Summary, t.Description, s.Description)
+		t.Summary, t.Description = withOwnersText(t.Summary, t.Description, s.Description)
 		t.Filter = cmp.Or(s.JQ, t.Filter)
 		if s.JQ != "" {
 			if _, err := jq.Compile(s.JQ); err != nil {
@@ -43,9 +43,9 @@ func badShape(i *project.Integration, s project.Shape, err error) error {
 	return fault.Hinted(e, "mend it in the project's .errand folder; docs/tools.md says how")
 }
 
-// described returns a tool's texts with the owner's description, if there is one.
+// withOwnersText returns a tool's texts with the owner's description, if there is one.
 // A summary that only repeats the start of the old description goes with it.
-func described(summary, description, owners string) (_, _ string) {
+func withOwnersText(summary, description, owners string) (_, _ string) {
 	if owners == "" {
 		return summary, description
 	}

@@ -32,11 +32,11 @@ type arazzoFiles struct {
 	files    map[string]*digest // by the name that starts their tools' ids
 	manifest *project.Manifest
 	version  string
-	books    map[string]*book
+	compiled map[string]*arazzoFileTools
 }
 
-// book is one Arazzo file.
-type book struct {
+// arazzoFileTools is what one Arazzo file compiles to.
+type arazzoFileTools struct {
 	err     error
 	entries []*Entry // with no settings
 	// found holds them with the settings of one tooling.json.
@@ -79,21 +79,21 @@ func (c *Catalog) refreshArazzo() {
 		}
 	}
 	if version != c.arazzo.version || c.manifest != c.arazzo.manifest {
-		c.arazzo.version, c.arazzo.manifest, c.arazzo.books = version, c.manifest, map[string]*book{}
+		c.arazzo.version, c.arazzo.manifest, c.arazzo.compiled = version, c.manifest, map[string]*arazzoFileTools{}
 	}
 }
 
-func (c *Catalog) book(ctx context.Context, name string) *book {
-	if b := c.arazzo.books[name]; b != nil {
+func (c *Catalog) compiledFile(ctx context.Context, name string) *arazzoFileTools {
+	if b := c.arazzo.compiled[name]; b != nil {
 		return b
 	}
-	b, l := &book{}, &library{ctx: ctx, c: c}
+	b, l := &arazzoFileTools{}, &library{ctx: ctx, c: c}
 	d, err := l.stored(name)
 	if b.err = err; err == nil {
 		b.entries, _, b.err = compileWorkflows(c.arazzo.files[name].path, d, l)
 	}
 	if ctx.Err() == nil {
-		c.arazzo.books[name] = b
+		c.arazzo.compiled[name] = b
 	}
 	return b
 }
@@ -113,7 +113,7 @@ func compileWorkflows(file string, d *arazzo.Document, l *library) (entries []*E
 		ids[id] = w.ID
 	}
 	if len(problems) > 0 {
-		return nil, nil, faulty(file, problems)
+		return nil, nil, arazzoProblems(file, problems)
 	}
 	for _, w := range compiled.Workflows {
 		entries = append(entries, workflowEntry(compiled.Program(w)))
@@ -121,7 +121,7 @@ func compileWorkflows(file string, d *arazzo.Document, l *library) (entries []*E
 	return entries, compiled.Warnings, nil
 }
 
-func faulty(file string, problems []fault.Problem) error {
+func arazzoProblems(file string, problems []fault.Problem) error {
 	const inWords = 10
 	var said []string
 	for _, p := range problems[:min(len(problems), inWords)] {
@@ -146,10 +146,7 @@ func workflowID(w *arazzo.Workflow) string {
 // names the calls that it can make, so that its pin lets it make no others.
 func workflowEntry(p *arazzo.Program) *Entry {
 	w, operations := p.Workflows[p.Entry], p.Operations()
-	var ids []string
-	for _, op := range operations {
-		ids = append(ids, strings.Fields(op)[0])
-	}
+	ids := stepTools(p)
 	i := &project.Integration{Key: w.Document + "." + workflowLibrary, Provider: w.Document, Library: workflowLibrary, Version: "1"}
 	return &Entry{Workflow: p, Integration: i, Tool: &tool.Tool{
 		ID: workflowID(w), Integration: i.Ref(), OperationID: w.ID, Summary: strings.TrimSpace(w.Summary), Description: strings.TrimSpace(w.Description),
@@ -157,6 +154,21 @@ func workflowEntry(p *arazzo.Program) *Entry {
 		Bodies: []tool.Body{{ContentType: "application/json", Schema: w.Inputs}}, Defs: w.Defs,
 		BodyRequired: len(requiredOf(w)) > 0, Public: true,
 	}}
+}
+
+// StepTools returns the ids of the tools that a workflow's steps call.
+func (e *Entry) StepTools() []string {
+	if e.Workflow == nil {
+		return nil
+	}
+	return stepTools(e.Workflow)
+}
+
+func stepTools(p *arazzo.Program) (ids []string) {
+	for _, op := range p.Operations() {
+		ids = append(ids, strings.Fields(op)[0])
+	}
+	return ids
 }
 
 func requiredOf(w *arazzo.Workflow) []any {
@@ -170,7 +182,7 @@ func (c *Catalog) workflow(ctx context.Context, id string, pin *project.Pin) (*f
 	if c.refreshArazzo(); c.arazzo.files[name] == nil {
 		return nil, nil
 	}
-	b := c.book(ctx, name)
+	b := c.compiledFile(ctx, name)
 	if b.tooling != c.tooling {
 		b.tooling, b.found = c.tooling, map[string]*found{}
 	}
@@ -198,16 +210,12 @@ func (c *Catalog) pinnedWorkflow(ctx context.Context, id string, pin *project.Pi
 func (c *Catalog) listWorkflows(ctx context.Context, l *Listing) {
 	c.refreshArazzo()
 	for _, name := range slices.Sorted(maps.Keys(c.arazzo.files)) {
-		b := c.book(ctx, name)
+		b := c.compiledFile(ctx, name)
 		if b.err != nil {
 			l.Integrations = append(l.Integrations, Listed{Key: name + "." + workflowLibrary, Err: b.err})
 		}
 		for _, e := range b.entries {
-			t := e.Tool
-			l.Tools = append(l.Tools, Brief{
-				ID: t.ID, Integration: t.Integration, Method: t.Method, Path: t.Path,
-				Summary: t.Summary, Description: t.Description,
-			})
+			l.Tools = append(l.Tools, briefOf(e.Tool))
 		}
 	}
 }

@@ -74,7 +74,7 @@ func (in *incoming) api(name string) *incomingAPI {
 
 // get reads a source. It returns nil for an API.
 func (in *incoming) get(ctx context.Context, c *Catalog, from *arazzo.Document, s arazzo.Source) (*arazzo.Document, error) {
-	name, err := checkName(s.Name)
+	name, err := CheckName(s.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -137,14 +137,14 @@ func (c *Catalog) importWorkflows(ctx context.Context, opts ImportOptions, a *ar
 	done := &Imported{Title: a.Root.Obj("info").Str("title"), Source: a.from.recorded}
 	file := strings.TrimSuffix(strings.SplitN(path.Base(filepath.ToSlash(a.from.location)), ".", 2)[0], "-arazzo")
 	var err error
-	if a.Name, err = checkName(cmp.Or(opts.Name, file)); err != nil || a.Name == workflowLibrary && opts.Name == "" {
+	if a.Name, err = CheckName(cmp.Or(opts.Name, file)); err != nil || a.Name == workflowLibrary && opts.Name == "" {
 		if a.Name, err = deriveName(done.Title, ""); err != nil {
 			return nil, err
 		}
 	}
 	done.Name = a.Name
 	in := &incoming{opts: opts, documents: []*arazzoFile{a}}
-	entries, files, err := c.vet(ctx, in, done)
+	entries, files, err := c.checkIncoming(ctx, in, done)
 	if ctx.Err() != nil {
 		return nil, fault.From(ctx.Err(), fault.Cancelled)
 	} else if err != nil {
@@ -195,8 +195,8 @@ func (c *Catalog) putWorkflows(e *project.Edit, file string, data []byte, done *
 	return e.Put(file, data)
 }
 
-// vet finds every fault, before anything is written. It returns where each document goes.
-func (c *Catalog) vet(ctx context.Context, in *incoming, done *Imported) (entries []*Entry, files []string, err error) {
+// checkIncoming finds every fault, before anything is written. It returns where each document goes.
+func (c *Catalog) checkIncoming(ctx context.Context, in *incoming, done *Imported) (entries []*Entry, files []string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.refreshManifest(); err != nil {

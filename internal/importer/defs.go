@@ -83,13 +83,3 @@ func (d *Defs) get(name string) definition {
 	}
 	return one
 }
-
-// Summary returns the first sentence of a description.
-func Summary(description string) string {
-	paragraph, _, _ := strings.Cut(strings.TrimSpace(description), "\n\n")
-	paragraph = strings.Join(strings.Fields(paragraph), " ")
-	if end := strings.Index(paragraph, ". "); end >= 0 {
-		return paragraph[:end+1]
-	}
-	return paragraph
-}

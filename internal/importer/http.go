@@ -1,11 +1,10 @@
 package importer
 
 import (
-	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // The limits of every format.
@@ -22,21 +21,9 @@ const (
 	Multipart = "multipart/form-data"
 )
 
-// Text reads a scalar as text, since YAML makes a number of `version: 1.0`.
-func Text(v any) string {
-	switch v := v.(type) {
-	case string:
-		return v
-	case json.Number, bool:
-		return fmt.Sprint(v)
-	}
-	return ""
-}
-
 // IsJSON reports whether a media type is one of JSON's, and not a range.
 func IsJSON(mediaType string) bool {
-	name, _, _ := strings.Cut(strings.ToLower(mediaType), ";")
-	name = strings.TrimSpace(name)
+	name := httptext.MediaType(mediaType)
 	return (strings.HasSuffix(name, "/json") || strings.HasSuffix(name, "+json")) && !strings.Contains(name, "*")
 }
 

@@ -64,14 +64,14 @@ func (page *page) ask(ctx context.Context, name, filter string) (json.RawMessage
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
-		return nil, misread("pagination.%s failed: %w", name, err)
+		return nil, needsSetting("pagination.%s failed: %w", name, err)
 	case len(outputs) > 1:
-		return nil, misread("pagination.%s must give one value, not %d", name, len(outputs))
+		return nil, needsSetting("pagination.%s must give one value, not %d", name, len(outputs))
 	}
 	return append(outputs, json.RawMessage("null"))[0], nil
 }
 
-func misread(format string, args ...any) error {
+func needsSetting(format string, args ...any) error {
 	return fault.Hinted(fault.New(fault.Config, format, args...),
 		"set `pagination` in the tool's execution_policy; docs/pagination.md has examples")
 }
@@ -96,7 +96,7 @@ func (p *pager) readMarks(ctx context.Context, page *page) error {
 	}
 	page.total, err = strconv.Atoi(textOf(total))
 	if err != nil {
-		return misread("pagination.total does not give a whole number")
+		return needsSetting("pagination.total does not give a whole number")
 	}
 	return nil
 }
@@ -127,14 +127,14 @@ func (p *pager) findItems(ctx context.Context, page *page) (json.RawMessage, err
 	case len(page.arrays) == 0 && page.leftOutItsList():
 		return nil, nil
 	case !isObject(page.body):
-		return nil, misread("the reply is not a list")
+		return nil, needsSetting("the reply is not a list")
 	}
 	var names []string
 	for _, m := range page.arrays {
 		names = append(names, m.name)
 	}
 	slices.Sort(names)
-	return nil, misread("it is not clear which field of the reply is the list (its arrays: %q); pagination.items can say",
+	return nil, needsSetting("it is not clear which field of the reply is the list (its arrays: %q); pagination.items can say",
 		names)
 }
 
@@ -153,12 +153,12 @@ func (page *page) chosenItems(ctx context.Context, filter string) (json.RawMessa
 	case err != nil || isArray(list):
 		return list, err
 	case string(list) != "null":
-		return nil, misread("pagination.items does not give an array")
+		return nil, needsSetting("pagination.items does not give an array")
 	}
 	// Some providers leave an empty list out. With another one there, the filter is more likely misspelt.
 	for _, m := range page.arrays {
 		if !isBlank(m.value) {
-			return nil, misread("pagination.items gives nothing, although the page has the array %q; if the list is empty "+
+			return nil, needsSetting("pagination.items gives nothing, although the page has the array %q; if the list is empty "+
 				"then, end the filter with `// []`", m.name)
 		}
 	}

@@ -98,8 +98,8 @@ func (l *list) after(ctx context.Context, page *page, asked *step) (*step, error
 		return nil, err
 	}
 	// Some providers point on from every page, even an empty one.
-	spent := next == nil || reached && t.pages > 1 || bytes.Equal(next.text(), asked.text())
-	if next != nil && (len(page.items) > 0 || goesOn || !spent) {
+	leadsNowhere := next == nil || reached && t.pages > 1 || bytes.Equal(next.text(), asked.text())
+	if next != nil && (len(page.items) > 0 || goesOn || !leadsNowhere) {
 		return next, nil
 	}
 	return nil, l.checkEnd(page, next == nil)
@@ -126,15 +126,15 @@ func (l *list) checkEnd(page *page, lost bool) error {
 	p := l.pager
 	switch lead := page.lead(); {
 	case page.told == "true":
-		return misread("the page says that there is more, but not where")
+		return needsSetting("the page says that there is more, but not where")
 	case page.more != "":
-		return misread("the page's %q says that there is more, but no next page was found", page.more)
+		return needsSetting("the page's %q says that there is more, but no next page was found", page.more)
 	case lost && lead != nil && p.style == "link":
-		return misread("no Link header leads on, but the page's %q does", lead.name)
+		return needsSetting("no Link header leads on, but the page's %q does", lead.name)
 	case lost && lead != nil && p.guessed && !p.counted():
-		return misread("the page's %q leads on, but not as the earlier pages did", lead.name)
+		return needsSetting("the page's %q leads on, but not as the earlier pages did", lead.name)
 	case lost && page.link != "" && p.guessed && !p.counted():
-		return misread("a Link header leads on, but not as the earlier pages did")
+		return needsSetting("a Link header leads on, but not as the earlier pages did")
 	}
 	return l.shortfall()
 }

@@ -102,7 +102,7 @@ func (j *job) ask(ctx context.Context, name, filter string, r *engine.Reply) (js
 	case ctx.Err() != nil:
 		return nil, fault.Stopped(ctx)
 	case err != nil:
-		return nil, misset("poll.%s failed: %w", name, err)
+		return nil, badSetting("poll.%s failed: %w", name, err)
 	}
 	return jq.One(outputs), nil
 }
@@ -111,11 +111,11 @@ func (j *job) ask(ctx context.Context, name, filter string, r *engine.Reply) (js
 func (j *job) text(ctx context.Context, name, filter string, r *engine.Reply) (address string, err error) {
 	answer, err := j.ask(ctx, name, filter, r)
 	if err == nil && json.Unmarshal(answer, &address) != nil {
-		err = misset("poll.%s must give a URL or a path, as text", name)
+		err = badSetting("poll.%s must give a URL or a path, as text", name)
 	}
 	return address, err
 }
 
-func misset(format string, args ...any) error {
+func badSetting(format string, args ...any) error {
 	return fault.Hinted(fault.New(fault.Config, format, args...), "mend `poll` in the tool's execution_policy")
 }

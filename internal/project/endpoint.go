@@ -38,9 +38,9 @@ func (i *Integration) Check(mode, what, base string) (string, error) {
 	set := func() string {
 		switch {
 		case mode == Sandbox && i.sandboxOverride() != "":
-			return "it comes from " + i.SandboxVariable() + ": set that to the sandbox's URL"
+			return "it comes from " + i.sandboxVariable() + ": set that to the sandbox's URL"
 		case i.Swytchcode() && mode == Sandbox:
-			return fmt.Sprintf("run `export %s=<URL>`, set sandbox_endpoint in %s, or to call the real API run `errand init --mode production`", i.SandboxVariable(), i.file)
+			return fmt.Sprintf("run `export %s=<URL>`, set sandbox_endpoint in %s, or to call the real API run `errand init --mode production`", i.sandboxVariable(), i.file)
 		case i.Swytchcode():
 			return fmt.Sprintf("set production_endpoint for %s in %s to your own address, then run `errand doctor`", i.Key, i.file)
 		}

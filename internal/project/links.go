@@ -20,11 +20,7 @@ type Links struct {
 
 // Links reads those settings. A fault in them costs only links.
 func (p *Project) Links() (*Links, error) {
-	data, err := doc.ReadFile(p.Path(ToolingFile), MaxFileSize)
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	o, err := parseObject(p.Path(ToolingFile), data)
+	o, err := p.readTooling()
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
 
 	"github.com/errand/errand/internal/catalog/tool"
 )
@@ -17,18 +16,13 @@ func (i *Integration) Swytchcode() bool {
 	return filepath.Base(filepath.Dir(filepath.Dir(i.file))) == swytchcodeFolder
 }
 
-// SandboxVariable names the variable that replaces the sandbox endpoint.
-func (i *Integration) SandboxVariable() string {
-	return strings.Map(func(r rune) rune {
-		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
-			return unicode.ToUpper(r)
-		}
-		return '_'
-	}, "SWYTCHCODE_BASE_URL_"+i.Key+"_SANDBOX")
+// sandboxVariable names the variable that replaces the sandbox endpoint.
+func (i *Integration) sandboxVariable() string {
+	return tool.VariableName("SWYTCHCODE_BASE_URL_" + i.Key + "_SANDBOX")
 }
 
 func (i *Integration) sandboxOverride() string {
-	return strings.TrimSpace(os.Getenv(i.SandboxVariable()))
+	return strings.TrimSpace(os.Getenv(i.sandboxVariable()))
 }
 
 // KeyUnplaced reports whether "auth" is Swytchcode's for a key, which leaves it

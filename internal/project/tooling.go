@@ -44,15 +44,19 @@ type RuleField struct {
 
 // Tooling reads all of tooling.json. A call goes through the catalog's index instead.
 func (p *Project) Tooling() (*Tooling, error) {
-	data, err := doc.ReadFile(p.Path(ToolingFile), MaxFileSize)
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	o, err := parseObject(p.Path(ToolingFile), data)
+	o, err := p.readTooling()
 	if err != nil {
 		return nil, err
 	}
 	return p.tooling(o)
+}
+
+func (p *Project) readTooling() (*doc.Object, error) {
+	data, err := doc.ReadFile(p.Path(ToolingFile), MaxFileSize)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return parseObject(p.Path(ToolingFile), data)
 }
 
 func (p *Project) tooling(o *doc.Object) (*Tooling, error) {

@@ -33,7 +33,7 @@ type binder struct {
 	// shared are top-level parameters, which may also fill a body field.
 	shared *doc.Object
 
-	// See corrects.
+	// former binds as the first release did, and corrected is set where that would differ. See former.go.
 	former, corrected bool
 }
 
@@ -127,9 +127,7 @@ func (b *binder) full() bool { return len(b.problems) > maxProblems }
 func invalid(t *tool.Tool, problems []fault.Problem) error {
 	var said []string
 	for _, p := range problems[:min(len(problems), problemsInWords)] {
-		// The path holds the caller's keys, which may be long or hold escapes.
-		path := fmt.Sprintf("%.200q", p.Path)
-		said = append(said, path[1:len(path)-1]+" "+p.Message)
+		said = append(said, showPath(p.Path)+" "+p.Message)
 	}
 	if len(problems) > maxProblems {
 		problems = problems[:maxProblems]
@@ -140,6 +138,12 @@ func invalid(t *tool.Tool, problems []fault.Problem) error {
 	err := fault.New(fault.Validation, "invalid arguments: %s", strings.Join(said, "; "))
 	err.Problems = problems
 	return fault.Offer(fault.Hinted(err, "run `errand info %s` to see its inputs", t.ID), fault.ShowTool, t.ID)
+}
+
+// showPath fits a path into a message. It holds the caller's keys, which may be long or hold escapes.
+func showPath(path string) string {
+	quoted := fmt.Sprintf("%.200q", path)
+	return quoted[1 : len(quoted)-1]
 }
 
 // place sorts the arguments into parameters, headers and body fields.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // Blob is bytes that are sent as they are: a file, or a body that is not built from values.
@@ -50,7 +51,7 @@ func (b *Blob) Open() (any, error) {
 		fields, err = Embedded(text)
 	}
 	if fields == nil && err == nil && b.fielded {
-		err = errors.New("it is inside " + essence(b.ContentType) + " content, which rules cannot read")
+		err = errors.New("it is inside " + httptext.MediaType(b.ContentType) + " content, which rules cannot read")
 	}
 	return fields, err
 }

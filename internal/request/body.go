@@ -7,6 +7,7 @@ import (
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/request/schema"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 func (b *binder) bindBody(v any, given bool) {
@@ -28,7 +29,7 @@ func (b *binder) bindBody(v any, given bool) {
 	if m.covers(jsonType) && isContainer(shown) && !isFileSpec(shown) {
 		m.kind = jsonBody
 	}
-	if isLines(m.ContentType) || essence(m.ContentType) == jsonPatchType {
+	if isLines(m.ContentType) || httptext.MediaType(m.ContentType) == jsonPatchType {
 		if list, ok := parsedJSON(v).([]any); ok {
 			m, v = b.forList(m), list
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/errand/errand/internal/request/schema"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // chooseMedia picks the body that the Content-Type header names, or else the
@@ -48,7 +49,7 @@ func (b *binder) fittingMedia(v any) media {
 // fits judges by the media type before the schema, since Kubernetes gives every kind of patch that of an object.
 func (m media) fits(v any) bool {
 	_, isList := v.([]any)
-	switch t := essence(m.ContentType); {
+	switch t := httptext.MediaType(m.ContentType); {
 	case t == jsonPatchType, isLines(t):
 		return isList
 	case strings.HasSuffix(t, "merge-patch+json"):
@@ -61,7 +62,7 @@ func (m media) fits(v any) bool {
 
 // isLines reports whether a media type is a JSON value on each line.
 func isLines(mediaType string) bool {
-	t := essence(mediaType)
+	t := httptext.MediaType(mediaType)
 	return strings.HasSuffix(t, "ndjson") || strings.HasSuffix(t, "jsonl") || strings.HasSuffix(t, "jsonlines") ||
 		strings.HasSuffix(t, "json-lines")
 }

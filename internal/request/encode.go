@@ -9,6 +9,7 @@ import (
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // Encode writes the call for the endpoint base, which may carry a path. The
@@ -38,7 +39,7 @@ func (c *Call) Encode(base string, extras ...Extra) (*Wire, error) {
 		if e.In == tool.InHeader {
 			w.Header.Set(e.Name, e.Value)
 		}
-		if e.In == tool.InHeader && (!isToken(e.Name) || hasControl(e.Value)) || e.In == tool.InCookie && badCookie(pair{raw: e.Value}) {
+		if e.In == tool.InHeader && (!httptext.IsToken(e.Name) || hasControl(e.Value)) || e.In == tool.InCookie && badCookie(pair{raw: e.Value}) {
 			return nil, fault.New(fault.Config, "the %s %q cannot be sent: its name or value holds a line break or another character that a %[1]s cannot", e.In, e.Name)
 		}
 	}

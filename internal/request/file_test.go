@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 const upload = `{"type":"object","properties":{"file":` + fileSchema + `,"more":{"type":"array","items":` + fileSchema + `},
@@ -73,7 +74,7 @@ func TestAFileSelectsTheBodyThatTakesIt(t *testing.T) {
 		`{"file":{"$text":"x"}}`: multipartType,
 		`{"body":{"$text":"x"}}`: binaryType,
 	} {
-		if got := encode(t, bind(t, tl, object(t, args), Options{})).Header.Get(contentType); essence(got) != want {
+		if got := encode(t, bind(t, tl, object(t, args), Options{})).Header.Get(contentType); httptext.MediaType(got) != want {
 			t.Errorf("%s is sent as %s", args, got)
 		}
 	}

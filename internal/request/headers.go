@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 const contentType = "Content-Type"
@@ -30,12 +31,6 @@ func isOverrideHeader(name string) bool {
 		return true
 	}
 	return strings.HasSuffix(name, "method-override")
-}
-
-func isToken(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
-		return r <= ' ' || r >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
 }
 
 func hasControl(s string) bool {
@@ -65,7 +60,7 @@ func (b *binder) bindHeaders() {
 			continue
 		}
 		path := pathOf(in.Param)
-		if !isToken(in.Name) {
+		if !httptext.IsToken(in.Name) {
 			b.failf(path, "is not a valid header name")
 		}
 		if hasControl(plain(in)) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/request/schema"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 const (
@@ -29,13 +30,8 @@ const (
 // structured reports whether a body is built from values, not passed through.
 func (k kind) structured() bool { return k >= jsonBody }
 
-func essence(mediaType string) string {
-	name, _, _ := strings.Cut(mediaType, ";")
-	return strings.ToLower(strings.TrimSpace(name))
-}
-
 func kindOf(mediaType string) kind {
-	switch t := essence(mediaType); {
+	switch t := httptext.MediaType(mediaType); {
 	case strings.HasSuffix(t, "/json"), strings.HasSuffix(t, "+json"), strings.HasPrefix(t, "application/x-amz-json"):
 		return jsonBody
 	case t == "application/x-www-form-urlencoded":
@@ -85,7 +81,7 @@ func bodies(t *tool.Tool, schemas *schema.Set) []media {
 
 // covers reports whether m's type, which may be a range such as image/*, takes mediaType.
 func (m media) covers(mediaType string) bool {
-	have, want := essence(m.ContentType), essence(mediaType)
+	have, want := httptext.MediaType(m.ContentType), httptext.MediaType(mediaType)
 	prefix, suffix, isRange := strings.Cut(have, "*")
 	return have == want || have == "*/*" || isRange && strings.HasPrefix(want, prefix) && strings.HasSuffix(want, suffix)
 }
@@ -106,7 +102,7 @@ func (b *binder) isField(name string) bool {
 		}
 		freeForm := len(m.fields) == 0 && m.schema.Types().Has(schema.Object) && m.schema.Property(name).Types() != 0
 		// JSON Patch is a list, so fields are for the type after it.
-		first := i == 0 || i == 1 && essence(b.bodies[0].ContentType) == jsonPatchType
+		first := i == 0 || i == 1 && httptext.MediaType(b.bodies[0].ContentType) == jsonPatchType
 		if first && m.kind.structured() && freeForm && takesBody(b.call.tool.Method) {
 			return true
 		}
@@ -119,12 +115,12 @@ func (b *binder) namedMedia(path, asked string) (media, bool) {
 		b.failf(path, "must be a media type such as %s", jsonType)
 		return media{}, false
 	}
-	i := slices.IndexFunc(b.bodies, func(m media) bool { return essence(m.ContentType) == essence(asked) })
+	i := slices.IndexFunc(b.bodies, func(m media) bool { return httptext.MediaType(m.ContentType) == httptext.MediaType(asked) })
 	if i < 0 {
 		i = slices.IndexFunc(b.bodies, func(m media) bool { return m.covers(asked) })
 	}
 	if i < 0 { // "any bytes" is how descriptions spell an upload of any type
-		i = slices.IndexFunc(b.bodies, func(m media) bool { return essence(m.ContentType) == binaryType })
+		i = slices.IndexFunc(b.bodies, func(m media) bool { return httptext.MediaType(m.ContentType) == binaryType })
 	}
 	if i < 0 && !b.NoValidate {
 		var types []string

@@ -29,9 +29,7 @@ func (c *Call) Warnings() []string {
 }
 
 func (b *binder) warnf(path, format string, args ...any) {
-	// The path holds the caller's keys, which may be long or hold escapes.
-	quoted := fmt.Sprintf("%.200q", path)
-	warning := quoted[1:len(quoted)-1] + " " + fmt.Sprintf(format, args...)
+	warning := showPath(path) + " " + fmt.Sprintf(format, args...)
 	if len(b.call.warnings) < maxWarnings && !slices.Contains(b.call.warnings, warning) {
 		b.call.warnings = append(b.call.warnings, warning)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/errand/errand/internal/text/redact"
 )
 
-// SiteField is the name under which a form gives the customer's site.
-const SiteField = "site"
+// siteField is the name under which a form gives the customer's site.
+const siteField = "site"
 
 // Form is what a link's page asks. It says nothing of any other tenant, nor of who the link is for.
 type Form struct {
@@ -65,7 +65,7 @@ func (l *Links) Submit(ctx context.Context, secret string, answers url.Values) (
 	}
 	t, err := l.target(ctx, p)
 	if err == nil && p.asksForSite(t) {
-		t, err = atTyped(t, p.Tenant, answers.Get(SiteField))
+		t, err = atTyped(t, p.Tenant, answers.Get(siteField))
 	}
 	if err != nil {
 		return Next{}, err

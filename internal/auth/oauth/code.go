@@ -62,9 +62,8 @@ type Answer struct {
 
 // Redeem spends an answer's code.
 func (x *Exchange) Redeem(ctx context.Context, c *Client, redirectURI string, a Answer) (Token, error) {
-	if a.Query.Get("code") == "" {
-		return Token{}, fault.New(fault.Auth, "%w%s", ErrNotGranted,
-			clip(detail(a.Query.Get("error"), a.Query.Get("error_description"))))
+	if err := checkGranted(a.Query); err != nil {
+		return Token{}, err
 	}
 	return x.token(ctx, c, url.Values{
 		"grant_type": {"authorization_code"}, "code": {a.Query.Get("code")}, "redirect_uri": {redirectURI},
@@ -72,19 +71,38 @@ func (x *Exchange) Redeem(ctx context.Context, c *Client, redirectURI string, a 
 	}, singleUse)
 }
 
+func checkGranted(answer url.Values) error {
+	if answer.Get("code") != "" {
+		return nil
+	}
+	return fault.New(fault.Auth, "%w%s", ErrNotGranted, clip(detail(answer.Get("error"), answer.Get("error_description"))))
+}
+
 // AuthorizationCode runs that flow, and takes the redirect on loopback. An empty redirectURI is /callback on any
 // free port.
 func (x *Exchange) AuthorizationCode(
 	ctx context.Context, c *Client, authorizationURL, redirectURI string, show func(Prompt),
 ) (Token, error) {
-	listener, back, err := listen(cmp.Or(redirectURI, "http://127.0.0.1:0/callback"))
+	listener, back, err := listen(redirectURI)
 	if err != nil {
 		return Token{}, err
 	}
+	defer listener.Close()
 	asked, err := c.Ask(authorizationURL, back.String())
 	if err != nil {
-		return Token{}, errors.Join(err, listener.Close())
+		return Token{}, err
 	}
+	answer, err := awaitAnswer(ctx, listener, back, asked, show)
+	if err != nil {
+		return Token{}, err
+	}
+	return x.Redeem(ctx, c, back.String(), Answer{answer, asked.Verifier})
+}
+
+// awaitAnswer sends the user to a page, and returns the query that the browser brings back.
+func awaitAnswer(
+	ctx context.Context, listener net.Listener, back *url.URL, asked Asked, show func(Prompt),
+) (url.Values, error) {
 	answers := make(chan url.Values, 1)
 	server := &http.Server{
 		Handler: callback(cmp.Or(back.Path, "/"), asked.State, answers), ReadHeaderTimeout: 10 * time.Second,
@@ -92,20 +110,20 @@ func (x *Exchange) AuthorizationCode(
 	go func() { _ = server.Serve(listener) }() // it ends with Close
 	defer server.Close()
 	show(Prompt{URL: asked.URL})
-
 	select {
 	case answer := <-answers:
-		return x.Redeem(ctx, c, back.String(), Answer{answer, asked.Verifier})
+		return answer, nil
 	case <-time.After(consentTimeout):
-		return Token{}, fault.New(fault.Auth, "the browser did not come back to %s within %d minutes", back, consentTimeout/time.Minute)
+		return nil, fault.New(fault.Auth, "the browser did not come back to %s within %d minutes", back,
+			consentTimeout/time.Minute)
 	case <-ctx.Done():
-		return Token{}, ctx.Err()
+		return nil, ctx.Err()
 	}
 }
 
 // listen returns the redirect's address with its port filled in.
 func listen(redirectURI string) (net.Listener, *url.URL, error) {
-	back, err := url.Parse(redirectURI)
+	back, err := url.Parse(cmp.Or(redirectURI, "http://127.0.0.1:0/callback"))
 	if err != nil || back.Scheme != "http" || !project.Loopback(back.Host) {
 		return nil, nil, fault.New(fault.Config, "redirect_uri must be plain HTTP on this machine, such as http://127.0.0.1:8765/callback")
 	}

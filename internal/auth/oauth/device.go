@@ -41,7 +41,7 @@ func (x *Exchange) Device(ctx context.Context, c *Client, deviceURL string, show
 		failure, failed := errors.AsType[*Failure](err)
 		switch {
 		case failed && failure.Code == "authorization_pending":
-		case failed && (failure.Code == "slow_down" || failure.passing):
+		case failed && (failure.Code == "slow_down" || failure.transient):
 			interval += pollStep
 		default:
 			return t, err

@@ -104,9 +104,9 @@ func (x *Exchange) post(ctx context.Context, p post) (*reply, error) {
 		row.Error = last.text
 		x.save(ctx, &row)
 		switch {
-		case !last.passing, last.Doubt && p.use == singleUse:
+		case !last.transient, last.Doubt && p.use == singleUse:
 			return retry.Permanent(last)
-		case last.asked:
+		case last.hasWait:
 			return retry.After(last, last.wait)
 		}
 		return last
@@ -126,7 +126,7 @@ func (x *Exchange) post(ctx context.Context, p post) (*reply, error) {
 		return r, nil
 	}
 	e := fault.New(last.category, NoToken+"%w", last)
-	e.Hint, e.Retryable, e.RetryAfterMS = last.hint, last.passing, last.wait.Milliseconds()
+	e.Hint, e.Retryable, e.RetryAfterMS = last.hint, last.transient, last.wait.Milliseconds()
 	return nil, e
 }
 

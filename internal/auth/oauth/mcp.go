@@ -3,7 +3,6 @@ package oauth
 import (
 	"cmp"
 	"context"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -30,7 +29,7 @@ type Protected struct {
 func (x *Exchange) SignIn(
 	ctx context.Context, c *Client, server Protected, redirectURI string, show func(Prompt),
 ) (token Token, err error) {
-	listener, back, err := listen(cmp.Or(redirectURI, "http://127.0.0.1:0/callback"))
+	listener, back, err := listen(redirectURI)
 	if err != nil {
 		return token, err
 	}
@@ -49,7 +48,13 @@ func (x *Exchange) SignIn(
 				return nil, err
 			}
 			c.Params = map[string]string{"resource": u.Query().Get("resource")}
-			return awaitConsent(ctx, listener, back, u, show)
+			answer, err := awaitAnswer(ctx, listener, back, Asked{URL: u.String(), State: u.Query().Get("state")}, show)
+			if err := cmp.Or(err, checkGranted(answer)); err != nil {
+				return nil, err
+			}
+			return &sdk.AuthorizationResult{
+				Code: answer.Get("code"), State: answer.Get("state"), Iss: answer.Get("iss"),
+			}, nil
 		},
 		NewTokenSource: func(_ context.Context, used *oauth2.Config, t *oauth2.Token) (oauth2.TokenSource, error) {
 			c.TokenURL, c.Scopes = used.Endpoint.TokenURL, used.Scopes
@@ -93,31 +98,5 @@ func (c *Client) identify(config *sdk.AuthorizationCodeHandlerConfig) {
 				GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 			},
 		}
-	}
-}
-
-// awaitConsent sends the user to a page, and returns what the browser brings back.
-func awaitConsent(
-	ctx context.Context, listener net.Listener, back, page *url.URL, show func(Prompt),
-) (*sdk.AuthorizationResult, error) {
-	answers := make(chan url.Values, 1)
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second,
-		Handler: callback(cmp.Or(back.Path, "/"), page.Query().Get("state"), answers)}
-	go func() { _ = server.Serve(listener) }() // it ends with Close
-	defer server.Close()
-	show(Prompt{URL: page.String()})
-	select {
-	case answer := <-answers:
-		if answer.Get("code") == "" {
-			return nil, fault.New(fault.Auth, "access was not granted%s",
-				clip(detail(answer.Get("error"), answer.Get("error_description"))))
-		}
-		return &sdk.AuthorizationResult{Code: answer.Get("code"), State: answer.Get("state"),
-			Iss: answer.Get("iss")}, nil
-	case <-time.After(consentTimeout):
-		return nil, fault.New(fault.Auth, "the browser did not come back to %s within %d minutes", back,
-			consentTimeout/time.Minute)
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
 }

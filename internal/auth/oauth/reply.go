@@ -15,6 +15,7 @@ import (
 
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/publicnet"
+	"github.com/errand/errand/internal/text/httptext"
 	"github.com/errand/errand/retry"
 )
 
@@ -74,12 +75,13 @@ type Failure struct {
 	// Doubt means that the server may have acted, and its answer was lost.
 	Doubt bool
 
-	text     string
-	hint     string
-	category fault.Category
-	passing  bool
-	asked    bool
-	wait     time.Duration
+	text      string
+	hint      string
+	category  fault.Category
+	transient bool
+	// hasWait means that the server said how long to wait.
+	hasWait bool
+	wait    time.Duration
 }
 
 func (f *Failure) Error() string { return f.text }
@@ -102,29 +104,29 @@ func judge(r *reply, wants string, sent bool, err error) *Failure {
 		return &Failure{category: fault.PolicyDenied, text: publicnet.ErrPrivate.Error(), hint: publicnet.Hint}
 	}
 	if err != nil && (ok || r.status == 0) {
-		f := &Failure{Doubt: sent, category: fault.Network, text: "could not be reached: " + err.Error(), passing: retry.IsRetryable(err)}
+		f := &Failure{Doubt: sent, category: fault.Network, text: "could not be reached: " + err.Error(), transient: retry.IsRetryable(err)}
 		if sent {
 			f.text = "gave no whole answer: " + err.Error()
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
-			f.category, f.passing = fault.Timeout, true
+			f.category, f.transient = fault.Timeout, true
 		}
 		return f
 	}
 	f := &Failure{Code: r.text("error"), category: fault.Auth}
-	f.text = strings.TrimSpace(fmt.Sprintf("answered %d %s", r.status, http.StatusText(r.status))) + detail(f.Code, r.text("error_description"))
+	f.text = "answered " + httptext.Status(r.status) + detail(f.Code, r.text("error_description"))
 	switch {
 	case r.status == http.StatusTooManyRequests, f.Code == "ratelimited":
-		f.category, f.passing = fault.RateLimit, true
+		f.category, f.transient = fault.RateLimit, true
 	case r.status == http.StatusServiceUnavailable, r.status == http.StatusRequestTimeout, f.Code == "temporarily_unavailable", f.Code == "service_unavailable":
-		f.category, f.passing = fault.ProviderUnavailable, true
+		f.category, f.transient = fault.ProviderUnavailable, true
 	case r.status >= 500, f.Code == "server_error", f.Code == "internal_error":
-		f.category, f.passing, f.Doubt = fault.ProviderUnavailable, true, true
+		f.category, f.transient, f.Doubt = fault.ProviderUnavailable, true, true
 	case ok && f.Code == "":
 		f.Doubt, f.text = true, f.text+" with no usable "+wants
 	}
-	if f.passing {
-		f.wait, f.asked = retry.RetryAfter(r.header, time.Now())
+	if f.transient {
+		f.wait, f.hasWait = retry.RetryAfter(r.header, time.Now())
 	}
 	return f
 }

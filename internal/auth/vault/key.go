@@ -93,7 +93,7 @@ func (k *Keys) create(ctx context.Context) (string, Place, error) {
 	key := rand.Text() + rand.Text()
 	if os.Getenv("ERRAND_KEYRING") != "off" && k.present() {
 		entry := "vault-" + rand.Text()
-		if _, err := within(ctx, storeTimeout, func() (string, error) { return "", k.set(service, entry, key) }); err == nil {
+		if _, err := withTimeout(ctx, storeTimeout, func() (string, error) { return "", k.set(service, entry, key) }); err == nil {
 			return key, Place{InKeyring, entry}, nil
 		}
 	}
@@ -136,7 +136,7 @@ func (k *Keys) fetch(ctx context.Context, p Place) (string, error) {
 	case !k.present():
 		return "", errors.New("this session has no keyring")
 	}
-	return within(ctx, fetchTimeout, func() (string, error) { return k.get(service, p.Entry) })
+	return withTimeout(ctx, fetchTimeout, func() (string, error) { return k.get(service, p.Entry) })
 }
 
 func (k *Keys) fileName() string { return cmp.Or(k.file, keyFile) }
@@ -166,8 +166,8 @@ func (k *Keys) startAgain() string {
 	return fmt.Sprintf("delete %s and run `errand auth connect` again", k.folder)
 }
 
-// within leaves fn behind if it is slow, since the keyring takes no context.
-func within(ctx context.Context, timeout time.Duration, fn func() (string, error)) (string, error) {
+// withTimeout leaves fn behind if it is slow, since the keyring takes no context.
+func withTimeout(ctx context.Context, timeout time.Duration, fn func() (string, error)) (string, error) {
 	type outcome struct {
 		text string
 		err  error

@@ -45,8 +45,8 @@ type Vault[T any] struct {
 	storage Storage
 	keys    *Keys
 
-	// turn guards header and aead. It is a channel since the keyring can be slow, and a waiter may give up.
-	turn   chan struct{}
+	// busy guards header and aead. It is a channel since the keyring can be slow, and a waiter may give up.
+	busy   chan struct{}
 	header []byte
 	aead   cipher.AEAD
 
@@ -61,7 +61,7 @@ type opened[T any] struct {
 
 // New returns a vault. It reads nothing yet.
 func New[T any](storage Storage, keys *Keys) *Vault[T] {
-	return &Vault[T]{storage: storage, keys: keys, turn: make(chan struct{}, 1), cache: map[string]opened[T]{}}
+	return &Vault[T]{storage: storage, keys: keys, busy: make(chan struct{}, 1), cache: map[string]opened[T]{}}
 }
 
 // Name returns the name of the record that these parts identify. It is safe as
@@ -190,8 +190,8 @@ func (v *Vault[T]) Unlock(ctx context.Context, create bool) (where string, err e
 // cipher returns nil if there is no vault yet and create is not set.
 func (v *Vault[T]) cipher(ctx context.Context, create bool) (cipher.AEAD, error) {
 	select {
-	case v.turn <- struct{}{}:
-		defer func() { <-v.turn }()
+	case v.busy <- struct{}{}:
+		defer func() { <-v.busy }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -84,11 +84,7 @@ func (d info) Print(s screen.Screen) error {
 	if t.Deprecated {
 		facts.Row("Deprecated:", "yes")
 	}
-	if e.Enabled {
-		facts.Row("Enabled:", "yes")
-	} else {
-		facts.Row("Enabled:", "no; run `errand add "+t.ID+"`")
-	}
+	facts.Row("Enabled:", d.enabled())
 	facts.Row("Effect:", string(e.Effect()))
 	endpoint, err := e.Endpoint()
 	if err != nil {
@@ -125,11 +121,22 @@ func (d info) Print(s screen.Screen) error {
 	if d.returns != "" {
 		fmt.Fprintf(s.Out, "\nReturns:\n  %s\n", screen.Line(d.returns))
 	}
-	example := "errand exec " + t.ID
-	if args := sample.Args(request.Unpinned(t)); args.Len() > 0 {
-		example += " --args '" + strings.ReplaceAll(string(doc.Marshal(args)), "'", `'\''`) + "'"
+	return printExample(s, t.ID, sample.Args(request.Unpinned(t)))
+}
+
+func (d info) enabled() string {
+	if d.entry.Enabled {
+		return "yes"
 	}
-	_, err = fmt.Fprintf(s.Out, "\nExample:\n  %s\n", screen.Printable(example))
+	return "no; run `errand add " + d.entry.Tool.ID + "`"
+}
+
+func printExample(s screen.Screen, id string, args *doc.Object) error {
+	example := "errand exec " + id
+	if args.Len() > 0 {
+		example += " --args " + screen.ShellQuote(string(doc.Marshal(args)))
+	}
+	_, err := fmt.Fprintf(s.Out, "\nExample:\n  %s\n", screen.Printable(example))
 	return err
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/errand/errand/internal/catalog/sample"
 	"github.com/errand/errand/internal/request"
-	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/screen"
 )
 
@@ -18,15 +17,9 @@ func (d scriptInfo) Print(s screen.Screen) error {
 	if text := strings.TrimSpace(t.Summary + "\n" + t.Description); text != "" {
 		fmt.Fprintf(s.Out, "\n%s\n", screen.Printable(screen.Clip(text, 1500)))
 	}
-	enabled := "yes"
-	if !d.entry.Enabled {
-		enabled = "no; run `errand add " + t.ID + "`"
-	}
-	fmt.Fprintf(s.Out, "\nEnabled: %s\n", enabled)
+	fmt.Fprintf(s.Out, "\nEnabled: %s\n", d.enabled())
 	if err := printInputs(s, request.Inputs(t)); err != nil {
 		return err
 	}
-	args := strings.ReplaceAll(string(doc.Marshal(sample.Args(t))), "'", `'\''`)
-	_, err := fmt.Fprintf(s.Out, "\nExample:\n  errand exec %s --args '%s'\n", screen.Line(t.ID), screen.Printable(args))
-	return err
+	return printExample(s, t.ID, sample.Args(t))
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/request"
 	"github.com/errand/errand/internal/runs/arazzo"
-	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/screen"
 )
 
@@ -34,7 +33,7 @@ func (d workflowInfo) Print(s screen.Screen) error {
 	}
 	fmt.Fprintln(s.Out)
 	facts := s.Table()
-	facts.Row("Enabled:", map[bool]string{true: "yes", false: "no; run `errand add " + t.ID + "`"}[e.Enabled])
+	facts.Row("Enabled:", d.enabled())
 	facts.Row("Effect:", string(e.Effect()))
 	calls, _, _ := strings.Cut(t.Path, "#")
 	facts.Row("Calls:", strings.ReplaceAll(calls, ",", ", "))
@@ -43,9 +42,7 @@ func (d workflowInfo) Print(s screen.Screen) error {
 	if err := cmp.Or(facts.Flush(), printInputs(s, request.Inputs(t))); err != nil {
 		return err
 	}
-	args := strings.ReplaceAll(string(doc.Marshal(sample.Args(t))), "'", `'\''`)
-	_, err := fmt.Fprintf(s.Out, "\nExample:\n  errand exec %s --args '%s'\n", screen.Line(t.ID), screen.Printable(args))
-	return err
+	return printExample(s, t.ID, sample.Args(t))
 }
 
 type plan struct {

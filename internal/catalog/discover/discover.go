@@ -5,7 +5,6 @@ package discover
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"sync"
 
@@ -32,8 +31,7 @@ type Query struct {
 }
 
 func (q Query) allows(m Match) bool {
-	return (m.Enabled || !q.EnabledOnly) && (q.Within == nil || q.Within(m.ID)) &&
-		(len(q.Only) == 0 || slices.ContainsFunc(q.Only, func(pattern string) bool { return tool.Match(pattern, m.ID) }))
+	return (m.Enabled || !q.EnabledOnly) && (q.Within == nil || q.Within(m.ID)) && tool.Only(q.Only).Has(m.ID)
 }
 
 // Match is a tool that may serve an intent.

@@ -171,3 +171,25 @@ func mergeHeaders(earlier, layer map[string]string) map[string]string {
 	maps.DeleteFunc(earlier, func(_, value string) bool { return value == "" })
 	return earlier
 }
+
+// decodeLayer sets a layer's fields, and notes which of them came from the preset.
+func (p *Policy) decodeLayer(l layer) error {
+	setsConfirm := l.fields.Get("confirm") != nil
+	if setsConfirm && p.Confirm.Presets() { // its filters are no defaults for another read
+		p.Confirm = nil
+	}
+	if err := doc.Decode(l.fields, p, l.path); err != nil {
+		return err
+	}
+	if l.fields.Get("identity") != nil {
+		p.presetsIdentity = l.path == presetPath
+	}
+	switch {
+	case !setsConfirm:
+	case p.Confirm.off:
+		p.Confirm = nil
+	default:
+		p.Confirm.presets = l.path == presetPath
+	}
+	return nil
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // Args returns the least arguments that t accepts, as {"params", "headers",
@@ -33,8 +34,8 @@ func Args(t *tool.Tool) *doc.Object {
 		return args
 	}
 	body := t.Bodies[0]
-	mediaType, _, _ := strings.Cut(strings.ToLower(body.ContentType), ";")
-	isJSON := strings.HasSuffix(strings.TrimSpace(mediaType), "json")
+	mediaType := httptext.MediaType(body.ContentType)
+	isJSON := strings.HasSuffix(mediaType, "json")
 	schema := parse(body.Schema)
 	if schema == nil && (isJSON || strings.Contains(mediaType, "form")) {
 		schema = doc.Of("type", "object")

@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Reserved reports whether a variable may hold one of errand's own secrets, which no provider and no
@@ -32,4 +33,14 @@ func ChildEnviron(also ...string) []string {
 		return Reserved(name) ||
 			slices.ContainsFunc(also, func(other string) bool { return strings.EqualFold(name, other) })
 	})
+}
+
+// VariableName returns text in capitals, with _ for all but the letters and digits of ASCII.
+func VariableName(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			return unicode.ToUpper(r)
+		}
+		return '_'
+	}, text)
 }

@@ -26,10 +26,3 @@ const (
 	// KeyVariable is the GraphQL variable for an idempotency key.
 	KeyVariable = "idempotency_key"
 )
-
-// Upload says that a body is a JSON object and a file, which are sent as two parts to a path of their own.
-type Upload struct {
-	Path string `json:"path"`
-	// Field is the member of the body that holds the file.
-	Field string `json:"field"`
-}

@@ -152,3 +152,10 @@ type Demo struct {
 	// Outline is the reply's schema in short, if the description has one.
 	Outline string `json:"outline,omitempty"`
 }
+
+// Upload says that a body is a JSON object and a file, which are sent as two parts to a path of their own.
+type Upload struct {
+	Path string `json:"path"`
+	// Field is the member of the body that holds the file.
+	Field string `json:"field"`
+}

@@ -56,7 +56,7 @@ func (s Set) Info(ctx context.Context, c *catalog.Catalog, id string) (*Info, er
 	if err != nil {
 		return nil, err
 	}
-	t := ForModel(e)
+	t := forModel(e)
 	info := &Info{
 		ID: t.ID, Method: t.Method, Endpoint: t.Path, Summary: Clip(t.Summary, maxInfoSummary),
 		Description: Clip(t.Description, maxInfoDescription), Enabled: e.Enabled, Effect: e.Effect(),

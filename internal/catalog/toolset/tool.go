@@ -42,7 +42,7 @@ type Tool struct {
 
 // Describe returns a tool under a name, with every option in its schema.
 func (s Set) Describe(name string, e *catalog.Entry) *Tool {
-	t, effect := ForModel(e), e.Effect()
+	t, effect := forModel(e), e.Effect()
 	reads, _ := e.OnlyReads() // its calls report a fault in its settings
 	schema, names := plain.Schema(request.InputSchema(t), s.HowToGiveFiles())
 	options := s.OptionSchemas(effect == tool.EffectRead && !e.IsRun(), !reads)
@@ -124,8 +124,8 @@ func onlyAdds(t *tool.Tool) bool {
 			"transfer", "refund", "reversal")
 }
 
-// ForModel returns a tool without the inputs that a model may not set, or need not.
-func ForModel(e *catalog.Entry) *tool.Tool {
+// forModel returns a tool without the inputs that a model may not set, or need not.
+func forModel(e *catalog.Entry) *tool.Tool {
 	supplied := append(auth.Places(e.Placement()),
 		request.Extra{In: tool.InHeader, Name: "Authorization"}, request.Extra{In: tool.InHeader, Name: "Idempotency-Key"})
 	if p, err := e.Policy(); err == nil { // its calls report a fault in its settings

@@ -51,9 +51,7 @@ func New(mode Mode, only []string, files string) Set {
 }
 
 // Offers reports whether a tool is among those chosen, enabled or not.
-func (s Set) Offers(id string) bool {
-	return len(s.Only) == 0 || slices.ContainsFunc(s.Only, func(pattern string) bool { return tool.Match(pattern, id) })
-}
+func (s Set) Offers(id string) bool { return tool.Only(s.Only).Has(id) }
 
 // NotOffered is the error for a tool that is not.
 func NotOffered(id string) error {

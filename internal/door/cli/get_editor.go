@@ -201,5 +201,5 @@ func shellWord(path string) string {
 	if !strings.ContainsAny(path, " \t\"'$&;|<>()*?`") {
 		return path
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return screen.ShellQuote(path)
 }

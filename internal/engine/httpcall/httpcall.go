@@ -4,16 +4,15 @@ package httpcall
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/request"
+	"github.com/errand/errand/internal/text/httptext"
 	"github.com/errand/errand/retry"
 )
 
@@ -29,10 +28,10 @@ type attempt struct {
 	*engine.Attempt
 	protocol Protocol
 	wire     *request.Wire
-	// left means that it was redirected to another origin.
-	left bool
-	// remark says which limit the latest body met, if any.
-	remark string
+	// leftOrigin means that it was redirected to another origin.
+	leftOrigin bool
+	// bodyProblem says which limit the latest body met, if any.
+	bodyProblem string
 }
 
 // Attempt implements engine.Protocol.
@@ -70,7 +69,7 @@ func (p Protocol) Attempt(ctx context.Context, call *engine.Attempt) (*engine.Re
 			return r, nil
 		}
 		// After a 303 only the read of the result failed, and the write must not be repeated.
-		f.Transient, f.Unrelated = f.Transient && (hop == 0 || a.Applied == nil), f.Unrelated || a.left
+		f.Transient, f.Unrelated = f.Transient && (hop == 0 || a.Applied == nil), f.Unrelated || a.leftOrigin
 		return nil, f
 	}
 }
@@ -127,7 +126,7 @@ func (a *attempt) exchange(req *http.Request, hop int) (*engine.Reply, *engine.A
 // authenticate signs a request, if the credential does, and returns the transport that shows its client certificate.
 // Another origin gets neither.
 func (a *attempt) authenticate(req *http.Request) (http.RoundTripper, error) {
-	if a.left {
+	if a.leftOrigin {
 		return a.protocol.Transport, nil
 	}
 	transport := a.protocol.Transport
@@ -147,11 +146,10 @@ func (a *attempt) showsEffect(r *engine.Reply, whole bool) bool {
 
 func successful(r *engine.Reply) bool { return r.Status/100 == 2 }
 
-// statusText uses the standard phrase, since the provider's own is its to choose.
 func (a *attempt) statusText(r *engine.Reply) string {
-	text := strings.TrimSpace(fmt.Sprintf("%d %s", r.Status, http.StatusText(r.Status)))
-	if a.remark != "" {
-		text += ", with " + a.remark
+	text := httptext.Status(r.Status)
+	if a.bodyProblem != "" {
+		text += ", with " + a.bodyProblem
 	}
 	return text
 }

@@ -3,12 +3,10 @@ package httpcall
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"net/http"
 	"slices"
 
-	"github.com/errand/errand/internal/auth/clientcert"
 	"github.com/errand/errand/internal/catalog/execution"
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
@@ -82,19 +80,14 @@ func judgeFault(ctx context.Context, host string, err error, sent bool) *engine.
 		f.Arrival = engine.Maybe
 	}
 	ours, isOurs := errors.AsType[*fault.Error](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	handshake := engine.CertificateFailure(host, err, sent)
 	switch {
 	case isOurs: // a file changed, or the disk is full
 		f.Err = ours
 	case ctx.Err() != nil:
 		f.Err, f.Transient = fault.Stopped(ctx), true
-	case untrusted:
-		f.Err = fault.Hinted(fault.New(fault.Network, "the certificate of %s is not trusted: %w", host, err),
-			"if a private authority signed it, set SSL_CERT_FILE to that authority's certificate")
-	case clientcert.Refused(err):
-		f.Arrival, f.Err = engine.Unsent, fault.Hinted(
-			fault.New(fault.Auth, "%s wants a client certificate that it trusts: %w", host, err),
-			`set "tls": true under "auth" in manifest.json, and give a certificate that the provider knows`)
+	case handshake != nil:
+		return handshake
 	case sent:
 		f.Err, f.Transient = fault.New(fault.Network, "the connection to %s was lost: %w", host, err), retry.IsRetryable(err)
 	default:

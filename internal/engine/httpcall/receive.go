@@ -31,9 +31,9 @@ func (a *attempt) receive(ctx context.Context, resp *http.Response) (*engine.Rep
 	}
 	masked, limit := a.Secrets.Writer(to), a.replyLimit(resp)
 	whole, err := limit.copy(masked, resp)
-	a.remark = ""
+	a.bodyProblem = ""
 	if err == nil && !whole {
-		a.remark, err = "a body over "+limit.String(), limit.exceeded()
+		a.bodyProblem, err = "a body over "+limit.String(), limit.exceeded()
 	}
 	if err == nil {
 		err = cmp.Or(masked.Close(), stream.Close())

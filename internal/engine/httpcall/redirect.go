@@ -70,12 +70,12 @@ func (a *attempt) follow(from *http.Request, r *engine.Reply, hop int) (*http.Re
 	}
 	to.User, next.URL, next.Host = nil, to, ""
 	// Once a chain has left the origin, the other side chooses where it goes next.
-	if origin(to) == origin(a.wire.URL) && (hop == 0 || !a.left) {
-		a.left = false
+	if origin(to) == origin(a.wire.URL) && (hop == 0 || !a.leftOrigin) {
+		a.leftOrigin = false
 		a.keepQueryCredential(to)
 		return next, nil
 	}
-	a.left = true
+	a.leftOrigin = true
 	if !a.stripCredentials(next) {
 		return refuse("its address holds the credential")
 	}

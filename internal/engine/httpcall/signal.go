@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,11 +13,7 @@ import (
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/jq"
 	"github.com/errand/errand/internal/wait"
-	"github.com/errand/errand/retry"
 )
-
-// A reset time is in whole seconds, and so is the Date that it is read against.
-const resetMargin = time.Second
 
 // signalGrace is how long a signal's filter may outlast its attempt. A reply
 // that arrived just in time should still be judged.
@@ -29,14 +22,14 @@ const signalGrace = 500 * time.Millisecond
 // meaning is what the policy's signals make of a reply: each field comes from
 // the first matching signal that sets it.
 func (a *attempt) meaning(ctx context.Context, r *engine.Reply) (m execution.Signal) {
-	if a.left { // another origin does not speak for the provider
+	if a.leftOrigin { // another origin does not speak for the provider
 		return m
 	}
 	for _, s := range a.Policy.Signals {
 		matches, err := a.matches(ctx, s, r)
 		if err != nil && successful(r) && m.Means == "" && s.Means != "" {
 			// Only the body could tell this from a failure, so it is neither.
-			a.remark = "a body that could not be judged (" + err.Error() + ")"
+			a.bodyProblem = "a body that could not be judged (" + err.Error() + ")"
 			return execution.Signal{Means: execution.Unavailable, Retry: new(false)}
 		}
 		if !matches {
@@ -118,65 +111,4 @@ func (a *attempt) askOf(attempt context.Context, filter string, data []byte, r *
 		return "", nil
 	}
 	return strings.Trim(string(outputs[0]), `"`), nil
-}
-
-// askedWait returns how long the provider wants to be left alone, if it says.
-func (a *attempt) askedWait(ctx context.Context, r *engine.Reply, places []execution.Wait) (time.Duration, bool) {
-	now := time.Now()
-	for _, p := range places {
-		text := r.Header.Get(p.Header)
-		if p.Body != "" {
-			text, _ = a.ask(ctx, p.Body, r) // with no answer, the next place is tried
-		}
-		if wait, ok := waitIn(p.Unit, strings.TrimSpace(text), r.Header, now); ok {
-			return wait, true
-		}
-	}
-	if wait, ok := retry.RetryAfter(r.Header, now); ok {
-		return wait, true
-	}
-	if wait, ok := quotaReset(r.Header); ok && r.Status == http.StatusTooManyRequests {
-		return wait, true
-	}
-	for _, p := range places {
-		if p.MS > 0 {
-			return p.MS.Duration(), true
-		}
-	}
-	return 0, false
-}
-
-func waitIn(unit, text string, header http.Header, now time.Time) (time.Duration, bool) {
-	if date, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = date // so that neither side's clock matters
-	}
-	if unit == "date" {
-		at, err := time.Parse(time.RFC3339, text)
-		return min(at.Sub(now), 1<<62) + resetMargin, err == nil && !at.Before(now)
-	}
-	n, err := strconv.ParseFloat(text, 64)
-	switch unit {
-	case "ms":
-		n /= 1000
-	case "epoch":
-		if n -= float64(now.Unix()); n >= 0 {
-			n += resetMargin.Seconds()
-		}
-	}
-	return time.Duration(math.Round(min(n, 1<<32)*1e3)) * time.Millisecond, err == nil && n >= 0
-}
-
-// quotaReset reads the IETF draft's header, `RateLimit: "name";r=0;t=30`: the
-// longest time until a quota with nothing left is renewed.
-func quotaReset(header http.Header) (wait time.Duration, found bool) {
-	for quota := range strings.SplitSeq(strings.Join(header.Values("RateLimit"), ","), ",") {
-		fields := strings.Split(strings.ReplaceAll(quota, " ", ""), ";")
-		for _, field := range fields {
-			text, isTime := strings.CutPrefix(field, "t=")
-			if t, ok := waitIn("seconds", text, nil, time.Time{}); isTime && ok && slices.Contains(fields, "r=0") {
-				wait, found = max(wait, t), true
-			}
-		}
-	}
-	return wait, found
 }

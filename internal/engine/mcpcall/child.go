@@ -140,8 +140,8 @@ func (c *child) exits() bool {
 	}
 }
 
-// fate completes a sentence about a child whose connection broke with err.
-func (c *child) fate(err error) string {
+// describeEnd completes a sentence about a child whose connection broke with err.
+func (c *child) describeEnd(err error) string {
 	exited := c.exits()
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -51,7 +51,8 @@ func (p *Pool) Given(ctx context.Context, call *engine.Attempt, given Answer) (*
 	}
 	var body answerBody
 	if given.Status == http.StatusOK && (json.Unmarshal(given.Body, &body) != nil || body == answerBody{}) {
-		return nil, heldBack(fault.New(fault.Config, "the recorded reply of %s has no MCP result or error", a.Entry.Tool.ID))
+		return nil, notSent(fault.New(fault.Config, "the recorded reply of %s has no MCP result or error",
+			a.Entry.Tool.ID))
 	}
 	done, held := a.Leaving(ctx, tool.MethodMCP, a.target, 0)
 	if held != nil {

@@ -2,10 +2,8 @@ package mcpcall
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/catalog/execution"
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/text/httptext"
 	"github.com/errand/errand/retry"
 )
 
@@ -99,8 +98,7 @@ func (s *session) judgeStatus(o outcome) *engine.AttemptFailure {
 		(message.Error.Code == jsonrpc.CodeInternalError || faultsResult(message.Error.Message)) {
 		f.Arrival = engine.Maybe
 	}
-	f.Err = fault.New(category, "%s answered %s", s.name(),
-		strings.TrimSpace(fmt.Sprintf("%d %s", o.status, http.StatusText(o.status))))
+	f.Err = fault.New(category, "%s answered %s", s.name(), httptext.Status(o.status))
 	return f
 }
 
@@ -110,7 +108,7 @@ func (s *session) judgeFault(ctx context.Context, err error, o outcome) *engine.
 	if o.sent {
 		f.Arrival = engine.Maybe
 	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](o.err)
+	handshake := engine.CertificateFailure(s.name(), o.err, o.sent)
 	switch timeout, timedOut := errors.AsType[*fault.TimeoutCause](context.Cause(ctx)); {
 	case ctx.Err() != nil:
 		// The caller's own deadline or interrupt says nothing of the server.
@@ -119,12 +117,10 @@ func (s *session) judgeFault(ctx context.Context, err error, o outcome) *engine.
 			return f
 		}
 	case s.child != nil:
-		f.Err = fault.Hinted(fault.New(fault.Subprocess, "%s %s", s.name(), s.child.fate(err)),
+		f.Err = fault.Hinted(fault.New(fault.Subprocess, "%s %s", s.name(), s.child.describeEnd(err)),
 			"the next call starts it again")
-	case untrusted:
-		f.Transient, f.Outage = false, false
-		f.Err = fault.Hinted(fault.New(fault.Network, "the certificate of %s is not trusted: %w", s.name(), o.err),
-			"if a private authority signed it, set SSL_CERT_FILE to that authority's certificate")
+	case handshake != nil:
+		return handshake
 	case o.err != nil && !o.sent:
 		f.Err = fault.New(fault.Network, "%s could not be reached: %w", s.name(), o.err)
 	case o.err != nil:

@@ -122,32 +122,32 @@ func (a *attempt) session(ctx context.Context) (*session, *engine.AttemptFailure
 	for {
 		s, err := a.pool.take(a.server, a.Request.Tenant)
 		if err != nil {
-			return nil, heldBack(err)
+			return nil, notSent(err)
 		}
 		select {
-		case s.turn <- struct{}{}:
+		case s.busy <- struct{}{}:
 		case <-ctx.Done():
-			return s, heldBack(fault.Stopped(ctx))
+			return s, notSent(fault.Stopped(ctx))
 		}
 		if s.broken.Load() { // it failed the caller ahead
-			<-s.turn
+			<-s.busy
 			a.pool.release(s)
 			continue
 		}
 		f := a.ready(ctx, s)
-		<-s.turn
+		<-s.busy
 		return s, f
 	}
 }
 
 func (a *attempt) ready(ctx context.Context, s *session) *engine.AttemptFailure {
 	i, t := a.Entry.Integration, a.Entry.Tool
-	err := s.show(a.server)
+	err := s.useCredential(a.server)
 	if err == nil && s.client == nil && a.server.starts() {
 		err = a.Credentials.MayStart(ctx, i, a.Endpoint)
 	}
 	if err != nil {
-		return heldBack(err)
+		return notSent(err)
 	}
 	if s.client == nil {
 		if f := s.open(ctx); f != nil {
@@ -170,12 +170,12 @@ func (a *attempt) ready(ctx context.Context, s *session) *engine.AttemptFailure 
 	}
 	e := fault.New(fault.NotFound, "%s was not called: its definition at %s %s since it was imported",
 		t.ID, s.name(), what)
-	return heldBack(fault.Hinted(e,
+	return notSent(fault.Hinted(e,
 		"run `errand get %s`, check it with `errand info %s`, then run `errand add %[2]s`", i.Provider, t.ID))
 }
 
-// heldBack is a call that errand itself did not send.
-func heldBack(err error) *engine.AttemptFailure {
+// notSent is a call that errand itself did not send.
+func notSent(err error) *engine.AttemptFailure {
 	e := fault.From(err, fault.Config)
 	return &engine.AttemptFailure{Err: e, Reason: e.Message, Arrival: engine.Unsent, Unrelated: true}
 }

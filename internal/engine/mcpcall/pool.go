@@ -67,7 +67,7 @@ func (p *Pool) List(ctx context.Context, server Server) (*doc.Object, *engine.At
 	s := p.newSession(server)
 	s.retired = true // it is in no pool
 	defer s.end()
-	if err := s.show(server); err != nil {
+	if err := s.useCredential(server); err != nil {
 		return nil, &engine.AttemptFailure{Err: fault.From(err, fault.Config)}
 	}
 	if f := s.open(ctx); f != nil {
@@ -89,12 +89,12 @@ func (p *Pool) newSession(server Server) *session {
 		transport = server.Certificate.Transport
 	}
 	return &session{
-		pool: p, server: server, turn: make(chan struct{}, 1), web: web{transport: transport, dialer: p.Dialer},
+		pool: p, server: server, busy: make(chan struct{}, 1), web: web{transport: transport, dialer: p.Dialer},
 	}
 }
 
-// show has the session's requests carry the server's present credential.
-func (s *session) show(server Server) error {
+// useCredential has the session's requests carry the server's present credential.
+func (s *session) useCredential(server Server) error {
 	if server.starts() {
 		return nil
 	}
@@ -174,7 +174,7 @@ func (p *Pool) retireLocked(s *session) {
 		return
 	}
 	s.retired = true
-	s.broken.Store(true) // for whoever waits for its turn
+	s.broken.Store(true) // for whoever waits to use it
 	delete(p.sessions, s.owner)
 	if s.idle != nil {
 		s.idle.Stop()

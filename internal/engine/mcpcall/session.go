@@ -31,8 +31,8 @@ type session struct {
 	server Server
 	lease
 
-	// turn is held to open the session and to list its tools. It is a channel so that a waiter can give up.
-	turn    chan struct{}
+	// busy is held to open the session and to list its tools. It is a channel so that a waiter can give up.
+	busy    chan struct{}
 	client  *sdk.ClientSession
 	child   *child // nil for a server that has a URL
 	web     web
@@ -47,7 +47,7 @@ type session struct {
 
 // open starts or reaches the server, and agrees on a revision.
 func (s *session) open(ctx context.Context) *engine.AttemptFailure {
-	t := &trip{opening: true}
+	t := &postResult{opening: true}
 	var err error
 	if s.server.starts() {
 		// Some older servers crash at the newer greeting, or never answer it. A newer one refuses the older plainly.
@@ -118,7 +118,7 @@ func (s *session) name() string { return "the MCP server " + s.server.Integratio
 // list returns the tools' definitions, and notes their digests.
 func (s *session) list(ctx context.Context) (definitions []any, _ *engine.AttemptFailure) {
 	s.changed.Store(false)
-	t, digests, seen := &trip{}, map[string]string{}, 0
+	t, digests, seen := &postResult{}, map[string]string{}, 0
 	for params := (&sdk.ListToolsParams{}); ; {
 		page, err := s.client.ListTools(t.in(ctx), params)
 		if err == nil {
@@ -177,7 +177,7 @@ func (s *session) call(
 	if s.child != nil {
 		before = s.child.written.Load()
 	}
-	t, done := &trip{call: true}, make(chan struct{})
+	t, done := &postResult{call: true}, make(chan struct{})
 	go func() {
 		defer close(done)
 		result, err = s.client.CallTool(t.in(ctx), params)

@@ -27,8 +27,8 @@ type web struct {
 	header atomic.Pointer[http.Header]
 }
 
-// trip is what became of the POST that one use of the SDK made. It travels in that use's context.
-type trip struct {
+// postResult is what became of the POST that one use of the SDK made. It travels in that use's context.
+type postResult struct {
 	// opening marks the handshake, which takes several requests, and whose refusals the SDK must read.
 	opening bool
 	// call marks a tools/call. Of any other use, the latest request counts.
@@ -51,12 +51,14 @@ type outcome struct {
 	forgotten bool
 }
 
-type tripKey struct{}
+type postResultKey struct{}
 
-func (t *trip) in(ctx context.Context) context.Context { return context.WithValue(ctx, tripKey{}, t) }
+func (t *postResult) in(ctx context.Context) context.Context {
+	return context.WithValue(ctx, postResultKey{}, t)
+}
 
 // note keeps a 401. The SDK goes on with an older greeting, whose refusal would hide that the server wants a token.
-func (t *trip) note(o outcome) {
+func (t *postResult) note(o outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.status != http.StatusUnauthorized {
@@ -64,7 +66,7 @@ func (t *trip) note(o outcome) {
 	}
 }
 
-func (t *trip) result() outcome {
+func (t *postResult) result() outcome {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.outcome
@@ -87,7 +89,7 @@ func (w *web) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(ctx)
 	req.Header.Set("User-Agent", "errand")
 	maps.Copy(req.Header, *w.header.Load())
-	t, _ := ctx.Value(tripKey{}).(*trip)
+	t, _ := ctx.Value(postResultKey{}).(*postResult)
 	if t == nil || req.Method != http.MethodPost {
 		return w.send(req, &outcome{})
 	}

@@ -20,14 +20,14 @@ import (
 	"github.com/errand/errand/internal/text/doc"
 )
 
-// MaxSize is the size of the longest command that is read.
-const MaxSize = 1 << 20
+// maxSize is the size of the longest command that is read.
+const maxSize = 1 << 20
 
 // Compile returns the tool of a command, with the origin that it calls as its Server. The tool has no id, and holds
 // no secret. Errors are *fault.Error.
 func Compile(ctx context.Context, text string) (t *tool.Tool, warnings []string, err error) {
-	if len(text) > MaxSize {
-		return nil, nil, fault.New(fault.Validation, "the command is longer than the limit of %d MiB", MaxSize>>20)
+	if len(text) > maxSize {
+		return nil, nil, fault.New(fault.Validation, "the command is longer than the limit of %d MiB", maxSize>>20)
 	}
 	c, err := parse(text)
 	if err != nil {

@@ -220,7 +220,7 @@ func TestKindOf(t *testing.T) {
 	for text, want := range map[string]Kind{
 		"# c\n\"\"\"d\"\"\" type Query { a: Int }": Schema, "schema{query:Q}": Schema,
 		"query($a: Int) { a }":         Operations,
-		"type: object\nproperties: {}": Other, `{"type": "a"}`: Other, `"type": {a}`: Other, "openapi: 3.0.0": Other,
+		"type: object\nproperties: {}": notGraphQL, `{"type": "a"}`: notGraphQL, `"type": {a}`: notGraphQL, "openapi: 3.0.0": notGraphQL,
 	} {
 		if got := KindOf(text); got != want {
 			t.Errorf("%q is %v", text, got)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/gql"
 )
@@ -40,7 +41,7 @@ func writeSchema(schema *doc.Object) string {
 		}
 	}
 	w.WriteString("}\n")
-	for _, d := range objects(schema.List("directives")) {
+	for _, d := range importer.Objects(schema.List("directives")) {
 		var places []string
 		for _, place := range d.List("locations") {
 			places = append(places, fmt.Sprint(place))
@@ -51,7 +52,7 @@ func writeSchema(schema *doc.Object) string {
 			w.WriteString(" on " + strings.Join(places, " | ") + "\n")
 		}
 	}
-	for _, t := range objects(schema.List("types")) {
+	for _, t := range importer.Objects(schema.List("types")) {
 		if !strings.HasPrefix(t.Str("name"), "__") {
 			w.definition(t)
 		}
@@ -78,7 +79,7 @@ func (w *sdl) definition(t *doc.Object) {
 }
 
 func (w *sdl) names(before string, types []any, separator string) {
-	for _, t := range objects(types) {
+	for _, t := range importer.Objects(types) {
 		w.WriteString(before + t.Str("name"))
 		before = separator
 	}
@@ -90,7 +91,7 @@ func (w *sdl) members(open string, list []any, end, indent string) {
 		return
 	}
 	w.WriteString(open + "\n")
-	for _, m := range objects(list) {
+	for _, m := range importer.Objects(list) {
 		w.description(m, indent)
 		w.WriteString(indent + m.Str("name"))
 		w.members("(", m.List("args"), ")", indent+"  ")
@@ -126,13 +127,4 @@ func typeText(t *doc.Object) string {
 		return "[" + typeText(t.Obj("ofType")) + "]"
 	}
 	return t.Str("name")
-}
-
-func objects(list []any) (all []*doc.Object) {
-	for _, v := range list {
-		if o, ok := v.(*doc.Object); ok {
-			all = append(all, o)
-		}
-	}
-	return all
 }

@@ -25,9 +25,9 @@ const schemaKey = "graphql_schema"
 // Kind is what a text of GraphQL holds.
 type Kind int
 
-// The kinds of text. Other is not GraphQL.
+// The kinds of text.
 const (
-	Other Kind = iota
+	notGraphQL Kind = iota
 	Schema
 	Operations
 )
@@ -47,7 +47,7 @@ func KindOf(text string) Kind {
 	first := next(lexer.Comment, lexer.String, lexer.BlockString)
 	follows := []lexer.Type{lexer.Name, lexer.BraceL, lexer.ParenL, lexer.At}
 	if first.Kind != lexer.Name || !slices.Contains(follows, next(lexer.Comment).Kind) || !strings.Contains(text, "{") {
-		return Other
+		return notGraphQL
 	}
 	switch first.Value {
 	case "schema", "type", "interface", "union", "enum", "input", "scalar", "directive", "extend":
@@ -55,7 +55,7 @@ func KindOf(text string) Kind {
 	case "query", "mutation", "subscription", "fragment":
 		return Operations
 	}
-	return Other
+	return notGraphQL
 }
 
 // Document returns a schema's text as a project saves it: a line to an item, so that a diff is readable.
@@ -87,7 +87,7 @@ func load(root *doc.Object) (*ast.Schema, error) {
 	}
 	parsed, err := parser.ParseSchemas(validator.Prelude, &ast.Source{Input: text.String()})
 	if err != nil {
-		return nil, fault.New(fault.Config, "not a GraphQL schema: %s", placed(err))
+		return nil, fault.New(fault.Config, "not a GraphQL schema: %s", withLine(err))
 	}
 	s := &ast.Schema{
 		Types: map[string]*ast.Definition{}, Directives: map[string]*ast.DirectiveDefinition{},
@@ -164,8 +164,8 @@ func link(s *ast.Schema, d *ast.Definition) error {
 	return nil
 }
 
-// placed words the parser's error with its line.
-func placed(err error) string {
+// withLine words the parser's error with its line.
+func withLine(err error) string {
 	e, ok := errors.AsType[*gqlerror.Error](err)
 	if !ok || len(e.Locations) == 0 {
 		return err.Error()

@@ -12,8 +12,8 @@ import (
 // shortestFound keeps a secret such as "1234" from being found in values that only happen to hold it.
 const shortestFound = 6
 
-// judge tells secrets from settings. A secret is masked in results, so a path or a switch must not pass for one.
-type judge struct {
+// secretFinder tells secrets from settings. A secret is masked in results, so a path or a switch must not pass for one.
+type secretFinder struct {
 	// label finds the names inside a value, as in {"apiKey": …}, ?token=… and --token ….
 	label *regexp.Regexp
 	// login finds a password or a key before a host, also in addresses that are no valid URL.
@@ -23,8 +23,8 @@ type judge struct {
 	known []string
 }
 
-func newJudge() judge {
-	return judge{
+func newSecretFinder() secretFinder {
+	return secretFinder{
 		label: regexp.MustCompile(`(?:^|[\s"'{,;&?])(?:([\w.-]+)["']?\s*[=:]|(--[\w-]+)\s)`),
 		login: regexp.MustCompile(`(?i)://[^/\s:]*:\S*@|(?:https?|redis)://[^/\s]+@|:\S+@tcp\(|bearer `),
 		path:  regexp.MustCompile(`^(?:/|~/|\.\.?/|[A-Za-z]:[/\\]|` + regexp.QuoteMeta(ProjectFolder) + `)`),
@@ -32,38 +32,38 @@ func newJudge() judge {
 }
 
 // isSecret judges a value by its name and by what it holds.
-func (j *judge) isSecret(name, value string) bool {
+func (f *secretFinder) isSecret(name, value string) bool {
 	switch {
 	case slices.Contains([]string{"", "true", "false", "0", "1"}, strings.ToLower(value)):
 		return false
-	case j.holdsSecret(value):
+	case f.holdsSecret(value):
 		return true
 	case strings.Contains(value, "://"): // the address at which to sign in is no secret
 		return secretName(name) && !strings.Contains(variableName(name), "AUTH")
 	}
-	return secretName(name) && !j.isPath(value)
+	return secretName(name) && !f.isPath(value)
 }
 
 // isPath asks more of a value that starts with a slash, since a key in base64 may too.
-func (j *judge) isPath(value string) bool {
+func (f *secretFinder) isPath(value string) bool {
 	if strings.HasPrefix(value, "/") && !strings.Contains(value, ".") {
 		_, err := os.Stat(value)
 		return err == nil
 	}
-	return j.path.MatchString(value)
+	return f.path.MatchString(value)
 }
 
-func (j *judge) holdsSecret(value string) bool {
+func (f *secretFinder) holdsSecret(value string) bool {
 	// A path, a package's version and an image's digest can look generated.
 	generated := func(word string) bool {
-		return !j.path.MatchString(word) && !strings.Contains(word, "@") &&
+		return !f.path.MatchString(word) && !strings.Contains(word, "@") &&
 			slices.ContainsFunc(strings.Split(word, "/"), importer.TokenLike)
 	}
 	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(` "',;&?=[]`, r) })
-	return j.login.MatchString(value) || slices.ContainsFunc(words, generated) ||
-		slices.ContainsFunc(j.label.FindAllStringSubmatch(value, -1),
+	return f.login.MatchString(value) || slices.ContainsFunc(words, generated) ||
+		slices.ContainsFunc(f.label.FindAllStringSubmatch(value, -1),
 			func(m []string) bool { return secretName(m[1] + m[2]) }) ||
-		slices.ContainsFunc(j.known, func(secret string) bool {
+		slices.ContainsFunc(f.known, func(secret string) bool {
 			return value == secret || len(secret) >= shortestFound && strings.Contains(value, secret)
 		})
 }

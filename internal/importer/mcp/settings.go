@@ -55,7 +55,7 @@ func (s *Settings) Auth() *tool.Auth {
 // splitter holds one Split in progress.
 type splitter struct {
 	Settings
-	judge
+	secretFinder
 	prefix    string
 	workspace string // what ProjectFolder means to the server
 	variable  func(name string) string
@@ -65,7 +65,7 @@ type splitter struct {
 
 // Split parts a server's secrets from what may be committed. variable returns a variable's value, or "".
 func Split(g Given, variable func(name string) string) (*Settings, error) {
-	s := &splitter{prefix: variableName(g.Name) + "_MCP_", variable: variable, judge: newJudge(),
+	s := &splitter{prefix: variableName(g.Name) + "_MCP_", variable: variable, secretFinder: newSecretFinder(),
 		workspace: ProjectFolder,
 		reference: regexp.MustCompile(`\$\{(?:env:|input:)?([\w.-]+)(:-[^}]*)?\}`)}
 	if s.MCP.From = g.From; g.Folder != "" {

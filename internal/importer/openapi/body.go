@@ -10,15 +10,12 @@ import (
 	"unicode"
 
 	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
-const (
-	jsonType      = "application/json"
-	formType      = "application/x-www-form-urlencoded"
-	multipartType = "multipart/form-data"
-	binaryType    = "application/octet-stream"
-)
+const binaryType = "application/octet-stream"
 
 // bodies is a compiled request body.
 type bodies struct {
@@ -27,19 +24,13 @@ type bodies struct {
 	uses     []*definition
 }
 
-// essence is a media type without its parameters.
-func essence(mediaType string) string {
-	base, _, _ := strings.Cut(mediaType, ";")
-	return strings.ToLower(strings.TrimSpace(base))
-}
-
 func isJSON(mediaType string) bool {
-	base := essence(mediaType)
+	base := httptext.MediaType(mediaType)
 	return strings.HasSuffix(base, "/json") || strings.HasSuffix(base, "+json")
 }
 
 func isText(mediaType string) bool {
-	base := essence(mediaType)
+	base := httptext.MediaType(mediaType)
 	return isJSON(base) || strings.HasPrefix(base, "text/") || strings.HasSuffix(base, "/xml") || strings.HasSuffix(base, "+xml")
 }
 
@@ -53,12 +44,12 @@ const (
 )
 
 func rank(mediaType string) int {
-	switch base := essence(mediaType); {
-	case base == jsonType:
+	switch base := httptext.MediaType(mediaType); {
+	case base == importer.JSON:
 		return rankJSON
 	case isJSON(base):
 		return rankOtherJSON
-	case base == formType:
+	case base == importer.Form:
 		return rankForm
 	case strings.HasPrefix(base, "multipart/"):
 		return rankMultipart
@@ -70,8 +61,8 @@ func byRank(a, b string) int { return cmp.Compare(rank(a), rank(b)) }
 
 // isMediaType keeps what could not stand in a header out of one.
 func isMediaType(s string) bool {
-	kind, subtype, _ := strings.Cut(essence(s), "/")
-	return isToken(kind) && isToken(subtype) && !strings.ContainsFunc(s, unicode.IsControl)
+	kind, subtype, _ := strings.Cut(httptext.MediaType(s), "/")
+	return httptext.IsToken(kind) && httptext.IsToken(subtype) && !strings.ContainsFunc(s, unicode.IsControl)
 }
 
 // bodiesOf gives a GET only JSON, which some searches take, and never requires it:
@@ -86,7 +77,7 @@ func (c *compiler) bodiesOf(op operation, node *doc.Object, declared []*doc.Obje
 	}
 	b.required = false
 	b.media = slices.DeleteFunc(b.media, func(m tool.Body) bool {
-		return !strings.Contains(essence(m.ContentType), "json")
+		return !strings.Contains(httptext.MediaType(m.ContentType), "json")
 	})
 	if len(b.media) == 0 {
 		return bodies{}, nil
@@ -118,7 +109,7 @@ func (c *compiler) requestBody(op *doc.Object, declared []*doc.Object) (bodies, 
 		c.addBody(&b, mediaType, schema, c.encodings(mediaType, media))
 	}
 	if len(b.media) == 0 && b.required {
-		c.addBody(&b, jsonType, nil, nil)
+		c.addBody(&b, importer.JSON, nil, nil)
 	}
 	slices.SortStableFunc(b.media, func(x, y tool.Body) int { return byRank(x.ContentType, y.ContentType) })
 	return b, nil
@@ -130,22 +121,22 @@ func (c *compiler) addBody(b *bodies, mediaType string, schema any, encodings ma
 		mediaType = "*/*"
 	}
 	// A range cannot be sent, so it stands for the usual type within it.
-	switch file := c.keyword(schema, "format") == "binary" || c.keyword(schema, "type") == "file"; essence(mediaType) {
+	switch file := c.keyword(schema, "format") == "binary" || c.keyword(schema, "type") == "file"; httptext.MediaType(mediaType) {
 	case "*/*", "application/*":
-		if mediaType = jsonType; file {
+		if mediaType = importer.JSON; file {
 			mediaType = binaryType
 		}
 	case "application/*+json":
-		mediaType = jsonType
+		mediaType = importer.JSON
 	case "text/*":
 		mediaType = "text/plain"
 	case "multipart/*":
-		mediaType = multipartType
+		mediaType = importer.Multipart
 	}
 	if slices.ContainsFunc(b.media, func(m tool.Body) bool { return m.ContentType == mediaType }) {
 		return
 	}
-	if kind := c.keyword(schema, "type"); essence(mediaType) == multipartType && (kind == "array" || kind == "string") {
+	if kind := c.keyword(schema, "type"); httptext.MediaType(mediaType) == importer.Multipart && (kind == "array" || kind == "string") {
 		schema = filesForm()
 	}
 	compiled, uses := c.schema(schema)
@@ -215,10 +206,10 @@ func (c *compiler) formData(fields []*doc.Object, consumes []string) bodies {
 	properties, required, hasFile := &doc.Object{}, []any{}, false
 	encodings := map[string]tool.Encoding{}
 	for _, p := range fields {
-		name, schema := text(p.Get("name")), without(object(parameterSchema(p)))
+		name, schema := importer.Text(p.Get("name")), without(object(parameterSchema(p)))
 		// An overlay says that a field is JSON text as an OpenAPI 3 parameter would.
-		if media := p.Obj("content").Obj(jsonType); media != nil {
-			schema, encodings[name] = without(media.Obj("schema")), tool.Encoding{ContentType: jsonType}
+		if media := p.Obj("content").Obj(importer.JSON); media != nil {
+			schema, encodings[name] = without(media.Obj("schema")), tool.Encoding{ContentType: importer.JSON}
 		}
 		if description := p.Str("description"); description != "" {
 			schema.Set("description", description)
@@ -236,9 +227,9 @@ func (c *compiler) formData(fields []*doc.Object, consumes []string) bodies {
 	// The API's own consumes is usually JSON, which form fields cannot be.
 	consumes = slices.DeleteFunc(consumes, func(t string) bool { return rank(t) != rankForm && rank(t) != rankMultipart })
 	if hasFile {
-		consumes = slices.Insert(consumes, 0, multipartType)
+		consumes = slices.Insert(consumes, 0, importer.Multipart)
 	} else if len(consumes) == 0 {
-		consumes = []string{formType}
+		consumes = []string{importer.Form}
 	}
 	b := bodies{required: len(required) > 0}
 	for _, mediaType := range consumes {
@@ -254,7 +245,7 @@ func (c *compiler) mediaTypes(op *doc.Object, key string) []string {
 	}
 	var types []string
 	for _, v := range append([]any{op.Get(key)}, op.List(key)...) {
-		if t := text(v); isMediaType(t) {
+		if t := importer.Text(v); isMediaType(t) {
 			types = append(types, t)
 		}
 	}

@@ -12,15 +12,11 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
 )
 
-const (
-	maxOperations = 50_000
-	maxWarnings   = 200
-	// maxCompiled bounds what references can multiply a description into.
-	maxCompiled = 512 << 20
-)
+const maxWarnings = 200
 
 // Options are what Compile needs beyond the description.
 type Options struct {
@@ -84,7 +80,7 @@ func Compile(ctx context.Context, root *doc.Object, opts Options) (*tool.API, er
 	}
 	c.schemas = newSchemas(len(ops))
 	info := root.Obj("info")
-	api := &tool.API{Title: text(info.Get("title")), Version: text(info.Get("version"))}
+	api := &tool.API{Title: importer.Text(info.Get("title")), Version: importer.Text(info.Get("version"))}
 	servers, err := c.servers(api, ops)
 	if err != nil {
 		return nil, err
@@ -100,8 +96,8 @@ func Compile(ctx context.Context, root *doc.Object, opts Options) (*tool.API, er
 		} else {
 			api.Tools = append(api.Tools, t)
 		}
-		if c.bytes > maxCompiled {
-			return nil, fault.New(fault.Config, "%s: the description's schemas and examples expand past the limit of %d MiB", op, maxCompiled>>20)
+		if c.bytes > importer.MaxCompiled {
+			return nil, fault.New(fault.Config, "%s: the description's schemas and examples expand past the limit of %d MiB", op, importer.MaxCompiled>>20)
 		}
 		if opts.Progress != nil {
 			opts.Progress(i+1, len(ops))
@@ -122,7 +118,7 @@ func (c *compiler) readVersion() error {
 	if !c.root.Has(field) {
 		return fault.New(fault.Config, `not an OpenAPI or Swagger description: it has no "openapi" or "swagger" field at the top`)
 	}
-	version := strings.TrimSpace(text(c.root.Get(field)))
+	version := strings.TrimSpace(importer.Text(c.root.Get(field)))
 	major, rest, _ := strings.Cut(version, ".")
 	minor, _, _ := strings.Cut(rest, ".")
 	switch major + "." + minor {
@@ -186,7 +182,7 @@ func (c *compiler) operationsUnder(section string, ops []operation) ([]operation
 		for method, op := range item.Obj("additionalOperations").All() {
 			ops = append(ops, c.newOperation(method, path, item, op))
 		}
-		if len(ops) > maxOperations {
+		if len(ops) > importer.MaxOperations {
 			return nil, fault.New(fault.Config, "paths: the description has more than the limit of 50,000 operations")
 		}
 	}
@@ -205,48 +201,9 @@ func (c *compiler) newOperation(method, path string, item *doc.Object, v any) op
 	return operation{method: method, path: path, item: item, value: v}
 }
 
-// warnings keeps each message once, and only so many.
-type warnings struct {
-	seen        map[string]bool
-	kept        []string
-	lastWarning string
-}
-
-func (w *warnings) warn(format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	if w.seen[message] {
-		return
-	}
-	if w.seen == nil {
-		w.seen = map[string]bool{}
-	}
-	w.seen[message], w.lastWarning = true, message
-	if len(w.kept) < maxWarnings {
-		w.kept = append(w.kept, message)
-	}
-}
-
-func (w *warnings) report() []string {
-	if more := len(w.seen) - len(w.kept); more > 0 {
-		return append(w.kept, fmt.Sprintf("and %d more warnings", more))
-	}
-	return w.kept
-}
-
 func object(v any) *doc.Object {
 	o, _ := v.(*doc.Object)
 	return o
-}
-
-// text reads a scalar as text, since YAML makes a number of `version: 1.0`.
-func text(v any) string {
-	switch v := v.(type) {
-	case string:
-		return v
-	case json.Number, bool:
-		return fmt.Sprint(v)
-	}
-	return ""
 }
 
 // flag reads a boolean, quoted or not.

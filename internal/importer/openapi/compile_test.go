@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -121,12 +122,12 @@ func TestRefusals(t *testing.T) {
 
 func TestOperationLimit(t *testing.T) {
 	paths, item := &doc.Object{}, doc.Of("get", &doc.Object{})
-	for i := range maxOperations {
+	for i := range importer.MaxOperations {
 		paths.Set(fmt.Sprint("/", i), item)
 	}
 	root, last := doc.Of("openapi", "3.1.0", "paths", paths), 0
 	api, err := Compile(t.Context(), root, Options{Progress: func(done, _ int) { last = done }})
-	if err != nil || len(api.Tools) != maxOperations || last != maxOperations {
+	if err != nil || len(api.Tools) != importer.MaxOperations || last != importer.MaxOperations {
 		t.Fatalf("at the limit: %v, progress %d", err, last)
 	}
 	paths.Set("/one-more", item)

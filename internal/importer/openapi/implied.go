@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // wordBeforeKey finds `prefixed with "token"`, `Token <key>` and `Authorization: ApiKey YOUR_KEY`.
@@ -51,7 +52,7 @@ func (c *compiler) credentialHeaders(op operation) []*doc.Object {
 	declared, _ := c.declaredParameters(op) // the fault is reported with the operation
 	return slices.DeleteFunc(declared, func(p *doc.Object) bool {
 		name := p.Str("name")
-		return location(p) != tool.InHeader || !isToken(name) || !importer.IsCredential(name)
+		return location(p) != tool.InHeader || !httptext.IsToken(name) || !importer.IsCredential(name)
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/catalog/tool"
-	"github.com/errand/errand/internal/text/doc"
 )
 
 // mutualTLS asks for a client certificate if most operations cannot do without one. It belongs to the connection, so
@@ -38,10 +37,4 @@ func (c *compiler) mutualTLS(api *tool.API, ops []operation) {
 	with := *cmp.Or(api.Auth, &tool.Auth{Type: tool.AuthNone})
 	with.TLS = &tool.TLS{}
 	api.Auth = &with
-}
-
-// signsForAWS reports whether a scheme is Signature Version 4, as API Gateway and AWS's own descriptions mark it.
-func signsForAWS(scheme *doc.Object) bool {
-	return strings.EqualFold(scheme.Str("x-amazon-apigateway-authtype"), "awsSigv4") ||
-		strings.EqualFold(scheme.Str("scheme"), "AWS4-HMAC-SHA256")
 }

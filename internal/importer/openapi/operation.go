@@ -8,6 +8,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/importer"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // operation fills in t, whose server and security are already set.
@@ -16,19 +17,19 @@ func (c *compiler) operation(t *tool.Tool, op operation, apiAuth *tool.Auth) err
 	if err != nil {
 		return err
 	}
-	if !isToken(op.method) {
+	if !httptext.IsToken(op.method) {
 		return errors.New("that is not an HTTP method")
 	}
 	if strings.ContainsFunc(op.path, unicode.IsControl) {
 		return errors.New("its path holds a control character")
 	}
 	t.Method, t.Path = op.method, op.path
-	t.OperationID = text(node.Get("operationId"))
+	t.OperationID = importer.Text(node.Get("operationId"))
 	t.ID = importer.ID(t.OperationID, t.Method, t.Path)
 	t.Summary, t.Description = prose(op, "summary"), prose(op, "description")
 	t.Deprecated = flag(node, "deprecated")
 	for _, tag := range node.List("tags") {
-		if name := text(tag); name != "" {
+		if name := importer.Text(tag); name != "" {
 			t.Tags = append(t.Tags, name)
 		}
 	}
@@ -67,10 +68,10 @@ func (c *compiler) operation(t *tool.Tool, op operation, apiAuth *tool.Auth) err
 
 // prose returns an operation's text, or else its path item's.
 func prose(op operation, key string) string {
-	if s := strings.TrimSpace(text(op.node().Get(key))); s != "" {
+	if s := strings.TrimSpace(importer.Text(op.node().Get(key))); s != "" {
 		return s
 	}
-	return strings.TrimSpace(text(op.item.Get(key)))
+	return strings.TrimSpace(importer.Text(op.item.Get(key)))
 }
 
 // carriesCredential reports whether p repeats a security scheme, which would
@@ -85,11 +86,4 @@ func carriesCredential(p tool.Param, auth *tool.Auth) bool {
 
 func sameName(in, a, b string) bool {
 	return a == b || in == tool.InHeader && strings.EqualFold(a, b)
-}
-
-// isToken reports whether s may be a method or a header's name (RFC 9110).
-func isToken(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
 }

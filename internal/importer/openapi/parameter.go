@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 const inFormData = "formdata"
@@ -41,7 +43,7 @@ func (c *compiler) declaredParameters(op operation) ([]*doc.Object, error) {
 			if err != nil {
 				return nil, fmt.Errorf("parameter %d: %w", i+1, err)
 			}
-			in, name := location(p), text(p.Get("name"))
+			in, name := location(p), importer.Text(p.Get("name"))
 			switch in {
 			case tool.InBody, tool.InQueryString:
 				name = "" // there is one at most, whatever it is called
@@ -72,9 +74,9 @@ func (c *compiler) parameters(op operation, declared []*doc.Object) (params []pa
 	var others []parameter
 	inPath := map[string]parameter{}
 	for _, node := range declared {
-		switch in, name := location(node), text(node.Get("name")); {
+		switch in, name := location(node), importer.Text(node.Get("name")); {
 		case in == tool.InBody || in == inFormData || in == tool.InHeader && reservedHeader(name):
-		case in == tool.InHeader && !isToken(name):
+		case in == tool.InHeader && !httptext.IsToken(name):
 			c.warn("%s: header %q is left out, since HTTP does not allow that name", op, name)
 		case in == tool.InPath:
 			inPath[strings.TrimPrefix(name, "+")] = c.parameter(node)
@@ -142,7 +144,7 @@ func (c *compiler) parameter(node *doc.Object) parameter {
 		return p
 	}
 	p := parameter{Param: tool.Param{
-		Name: text(node.Get("name")), In: location(node), Required: flag(node, "required"),
+		Name: importer.Text(node.Get("name")), In: location(node), Required: flag(node, "required"),
 		Description: strings.TrimSpace(node.Str("description")),
 	}}
 	schema := parameterSchema(node)
@@ -193,7 +195,7 @@ func (c *compiler) onlyChoice(schema any) json.RawMessage {
 	if v == nil {
 		return nil
 	}
-	return doc.Marshal(asType(v, text(c.keyword(schema, "type"))))
+	return doc.Marshal(asType(v, importer.Text(c.keyword(schema, "type"))))
 }
 
 // style resolves how a parameter or a form field is written.

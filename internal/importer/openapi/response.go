@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/sample"
 	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -69,7 +70,7 @@ func accept(types []string) string {
 }
 
 func (c *compiler) demo(response *doc.Object, types []string) (data json.RawMessage, outline string) {
-	mediaType := jsonType
+	mediaType := importer.JSON
 	if len(types) > 0 {
 		mediaType = types[0]
 	}

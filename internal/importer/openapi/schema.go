@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -139,7 +140,7 @@ func (c *compiler) constrain(out, s *doc.Object, key string, v any) {
 			}
 		}
 	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains":
-		if f, err := strconv.ParseFloat(text(v), 64); err == nil && f >= 0 && f < 1<<31 {
+		if f, err := strconv.ParseFloat(importer.Text(v), 64); err == nil && f >= 0 && f < 1<<31 {
 			out.Set(key, json.Number(strconv.Itoa(int(f))))
 		}
 	case "dependentRequired":
@@ -149,7 +150,7 @@ func (c *compiler) constrain(out, s *doc.Object, key string, v any) {
 		}
 		out.Set(key, lists)
 	case "discriminator":
-		if name := text(v) + object(v).Str("propertyName"); name != "" { // Swagger gives the bare name
+		if name := importer.Text(v) + object(v).Str("propertyName"); name != "" { // Swagger gives the bare name
 			out.Set(key, doc.Of("propertyName", name))
 		}
 	}
@@ -170,7 +171,7 @@ func (c *compiler) apply(out, s *doc.Object, key string, v any, in scope) {
 	case "required":
 		// These schemas describe requests, which leave out what is read-only.
 		required := slices.DeleteFunc(distinctNames(v), func(name any) bool {
-			return c.readOnly(s, text(name)) || s != in.outer && c.readOnly(in.outer, text(name))
+			return c.readOnly(s, importer.Text(name)) || s != in.outer && c.readOnly(in.outer, importer.Text(name))
 		})
 		if len(required) > 0 {
 			out.Set(key, required)
@@ -258,11 +259,11 @@ func isFile(s *doc.Object) bool {
 func typeNames(v any) []any {
 	list, ok := v.([]any)
 	if !ok {
-		list = []any{text(v)}
+		list = []any{importer.Text(v)}
 	}
 	var types []any
 	for _, e := range list {
-		name := strings.ToLower(text(e))
+		name := strings.ToLower(importer.Text(e))
 		switch {
 		case e == nil: // YAML's reading of [string, null]
 			name = "null"
@@ -286,7 +287,7 @@ func distinctNames(v any) []any {
 	var distinct doc.Object
 	out := []any{}
 	for _, e := range list {
-		if name := text(e); name != "" && !distinct.Has(name) {
+		if name := importer.Text(e); name != "" && !distinct.Has(name) {
 			distinct.Set(name, nil)
 			out = append(out, name)
 		}
@@ -296,7 +297,7 @@ func distinctNames(v any) []any {
 
 // number reads a bound. One beyond float64 would cost a validator dearly.
 func number(v any) (json.Number, bool) {
-	s := text(v)
+	s := importer.Text(v)
 	_, err := strconv.ParseFloat(s, 64)
 	_, exponent, _ := strings.Cut(strings.ToLower(s), "e")
 	return json.Number(s), err == nil && len(exponent) <= 4 && doc.IsNumber(s)
@@ -331,7 +332,7 @@ func matchType(s *doc.Object) {
 }
 
 func asType(v any, kind string) any {
-	switch s := text(v); {
+	switch s := importer.Text(v); {
 	case s == "":
 	case kind == "string":
 		return s

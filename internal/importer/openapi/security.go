@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // access is how one operation differs from the API's security.
@@ -208,7 +209,7 @@ func (c *compiler) readScheme(name string) (*tool.Auth, error) {
 		return oauth(node), nil
 	case "apikey":
 		a := &tool.Auth{Type: tool.AuthAPIKey, In: location(node), Name: node.Str("name")}
-		if a.In == tool.InHeader && isToken(a.Name) || (a.In == tool.InQuery || a.In == tool.InCookie) && a.Name != "" {
+		if a.In == tool.InHeader && httptext.IsToken(a.Name) || (a.In == tool.InQuery || a.In == tool.InCookie) && a.Name != "" {
 			if prefix := statedPrefix(name, node); prefix != "" && strings.EqualFold(a.Name, "Authorization") {
 				a.Prefix = &prefix
 			}
@@ -233,4 +234,10 @@ func oauth(scheme *doc.Object) *tool.Auth {
 		a.DeviceURL = cmp.Or(a.DeviceURL, flow.Str("deviceAuthorizationUrl"))
 	}
 	return a
+}
+
+// signsForAWS reports whether a scheme is Signature Version 4, as API Gateway and AWS's own descriptions mark it.
+func signsForAWS(scheme *doc.Object) bool {
+	return strings.EqualFold(scheme.Str("x-amazon-apigateway-authtype"), "awsSigv4") ||
+		strings.EqualFold(scheme.Str("scheme"), "AWS4-HMAC-SHA256")
 }

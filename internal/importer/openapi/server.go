@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -91,7 +92,7 @@ func (c *compiler) serverURL(server *doc.Object, base string) string {
 	for _, name := range placeholders(address) {
 		value, given := c.opts.Vars[name]
 		if fallback := server.Obj("variables").Obj(name).Get("default"); !given && fallback != nil {
-			value, given = text(fallback), true
+			value, given = importer.Text(fallback), true
 		}
 		if given {
 			values = append(values, "{"+name+"}", value)
@@ -165,8 +166,8 @@ func (c *compiler) checkVars(lists [][]any) error {
 			enum := object(v).Obj("variables").Obj(name).List("enum")
 			free[name] = free[name] || len(enum) == 0
 			for _, e := range enum {
-				if !slices.Contains(allowed[name], text(e)) {
-					allowed[name] = append(allowed[name], text(e))
+				if !slices.Contains(allowed[name], importer.Text(e)) {
+					allowed[name] = append(allowed[name], importer.Text(e))
 				}
 			}
 		}

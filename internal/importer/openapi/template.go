@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -142,7 +143,7 @@ func (c *compiler) keepsSlashes(node *doc.Object, schema any) bool {
 			return true
 		}
 	}
-	return hasSlash(text(c.keyword(schema, "pattern")))
+	return hasSlash(importer.Text(c.keyword(schema, "pattern")))
 }
 
 // isGoogleResource reports whether a variable holds a name such as projects/p/topics/t. Google

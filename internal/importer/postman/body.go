@@ -218,7 +218,7 @@ func parseExample(text string) any {
 
 // reply makes a value of the shape of the first saved success, whose own values are someone's data.
 func (r *reducer) reply(responses []any) tool.Demo {
-	for _, response := range objects(responses) {
+	for _, response := range importer.Objects(responses) {
 		if status, _ := strconv.Atoi(importer.Text(response.Get("code"))); status/100 == 2 {
 			demo := tool.Demo{Status: status}
 			if example := parseExample(response.Str("body")); example != nil {

@@ -98,7 +98,7 @@ func lostUnderBaseURL(servers []string, usual string) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("some requests start at %s, not at %s; another endpoint would replace their paths too, "+
-		"so move them with --var", some(others), usual)}
+		"so move them with --var", listSome(others), usual)}
 }
 
 // values lays vars over the collection's own. They are saved in the project, so

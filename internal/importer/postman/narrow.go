@@ -90,7 +90,7 @@ func (r *reducer) narrowQuery(t *tool.Tool, name string, given []pair, s *scope)
 		case p.value == "" && p.key == name && (p.bare || !reads(t)):
 			// As in DELETE /bucket?policy, it says what the request is for, so no call can leave it out.
 			flag, t.Path = true, withFixed(t.Path, p)
-		case resolved != "" && standsIn(resolved):
+		case resolved != "" && isPlaceholder(resolved):
 			generated, needed = true, needed || strings.HasPrefix(strings.ToLower(p.description), "(required)")
 		case ok || p.value == "":
 			values, saved = append(values, value), append(saved, pair{key: p.key, value: value})
@@ -194,7 +194,7 @@ func (r *reducer) narrowHeader(t *tool.Tool, h pair, s *scope) {
 	names := slices.ContainsFunc(strings.Fields("idempoten request-id correlation trace user-agent"),
 		func(word string) bool { return strings.Contains(name, word) })
 	switch {
-	case value != "" && standsIn(value):
+	case value != "" && isPlaceholder(value):
 		p.Default, p.Schema = nil, hint(doc.Of("type", "string"))
 		r.generated = append(r.generated, p.Name)
 	case p.Default != nil:
@@ -232,14 +232,14 @@ func (r *reducer) report() {
 		r.warn("some URLs have two slashes before their path; one is sent, where Postman sends both")
 	}
 	if len(r.defaults) > 0 {
-		r.warn("these saved values are sent unless a call gives another, or null for none: %s", some(r.defaults))
+		r.warn("these saved values are sent unless a call gives another, or null for none: %s", listSome(r.defaults))
 	}
 	if len(r.generated) > 0 {
-		r.warn("these inputs hold placeholders, which are not sent: %s", some(r.generated))
+		r.warn("these inputs hold placeholders, which are not sent: %s", listSome(r.generated))
 	}
 }
 
-func some(all []string) string {
+func listSome(all []string) string {
 	const most = 100
 	all = slices.Compact(slices.Sorted(slices.Values(all)))
 	if len(all) > most {

@@ -24,8 +24,8 @@ type reducer struct {
 	warnings            []string
 	// doubledSlash is set once a request has two slashes before its path.
 	doubledSlash bool
-	// wide leaves out the narrowing of requests, as the first release did.
-	wide bool
+	// asReleased leaves out the narrowing of requests, as the first release did.
+	asReleased bool
 }
 
 // scope is what a request inherits from the folders round it.
@@ -46,7 +46,7 @@ func ReduceAsReleased(ctx context.Context, root *doc.Object) error {
 	return err
 }
 
-func reduce(ctx context.Context, root *doc.Object, wide bool) ([]string, error) {
+func reduce(ctx context.Context, root *doc.Object, asReleased bool) ([]string, error) {
 	c := unwrap(root)
 	info := c.Obj("info")
 	switch schema := info.Str("schema"); {
@@ -55,7 +55,7 @@ func reduce(ctx context.Context, root *doc.Object, wide bool) ([]string, error) 
 	case !c.Has("item") || strings.Contains(schema, "/collection/v") && !strings.Contains(schema, "/collection/v2."):
 		return nil, fault.Hinted(fault.New(fault.Config, "this version of Postman's format is not supported; errand reads 2.0 and 2.1"), "export it from Postman as Collection v2.1")
 	}
-	r := &reducer{secrets: findSecrets(c), taken: map[string]bool{}, wide: wide}
+	r := &reducer{secrets: findSecrets(c), taken: map[string]bool{}, asReleased: asReleased}
 	r.Name, r.Version, r.Variables = r.secrets.scrub(info.Str("name")), r.secrets.scrub(importer.Text(info.Get("version"))), map[string]string{}
 	if err := r.folder(ctx, c, r.enter(&scope{}, c)); err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (r *reducer) enter(outer *scope, item *doc.Object) *scope {
 			s.variables[v.key] = v.value
 		}
 	}
-	for _, event := range objects(item.List("event")) {
+	for _, event := range importer.Objects(item.List("event")) {
 		script := event.Obj("script")
 		if !event.Bool("disabled") && (script.Has("src") || strings.TrimSpace(strings.Join(lines(script.Get("exec")), "")) != "") {
 			r.scripts++
@@ -108,7 +108,7 @@ func (r *reducer) enter(outer *scope, item *doc.Object) *scope {
 }
 
 func (r *reducer) folder(ctx context.Context, folder *doc.Object, outer *scope) error {
-	for _, item := range objects(folder.List("item")) {
+	for _, item := range importer.Objects(folder.List("item")) {
 		if err := ctx.Err(); err != nil {
 			return fault.From(err, fault.Timeout)
 		}
@@ -159,47 +159,6 @@ func (r *reducer) name(t *tool.Tool) {
 	r.taken[t.ID+route] = true
 }
 
-// lookup returns a variable's value, or "".
-func (s *scope) lookup(name string) string {
-	for ; s != nil; s = s.parent {
-		if value, ok := s.variables[name]; ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// replaceVariables rewrites each {{name}} in text.
-func replaceVariables(text string, with func(name string) string) string {
-	var out strings.Builder
-	for {
-		before, rest, _ := strings.Cut(text, "{{")
-		name, after, ok := strings.Cut(rest, "}}")
-		if !ok {
-			return out.String() + text
-		}
-		out.WriteString(before + with(strings.TrimSpace(name)))
-		text = after
-	}
-}
-
-// resolve fills in the variables that have a value and are not secret. Values
-// may name each other, even in a loop, so the rounds and the length are bounded.
-func (r *reducer) resolve(text string, s *scope) string {
-	const rounds, longest = 8, 8 << 10
-	for range rounds {
-		size := len(text)
-		text = replaceVariables(text, func(name string) string {
-			value := s.lookup(name)
-			if size += len(value); value == "" || size > longest || r.secrets.variables[name] {
-				return "{{" + name + "}}"
-			}
-			return value
-		})
-	}
-	return text
-}
-
 // pair is a variable, a header, a query parameter or a form's field.
 type pair struct {
 	key, value, description, kind string
@@ -208,22 +167,13 @@ type pair struct {
 }
 
 func pairs(list []any) (all []pair) {
-	for _, o := range objects(list) {
+	for _, o := range importer.Objects(list) {
 		if key := cmp.Or(importer.Text(o.Get("key")), o.Str("id")); strings.TrimSpace(key) != "" {
 			value := o.Get("value")
 			all = append(all, pair{
 				key: key, value: importer.Text(value), description: description(o), kind: o.Str("type"),
 				disabled: o.Bool("disabled"), bare: value == nil,
 			})
-		}
-	}
-	return all
-}
-
-func objects(list []any) (all []*doc.Object) {
-	for _, v := range list {
-		if o, ok := v.(*doc.Object); ok {
-			all = append(all, o)
 		}
 	}
 	return all

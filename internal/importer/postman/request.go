@@ -28,9 +28,9 @@ func (r *reducer) request(t *tool.Tool, item *doc.Object, s *scope) (err error) 
 	case !importer.IsMethod(t.Method):
 		return fmt.Errorf("its method is %.40q", r.secrets.scrub(t.Method))
 	}
-	if !r.wide {
+	if !r.asReleased {
 		r.doubledSlash = r.doubledSlash || r.doublesSlash(server, path, s)
-		server, path = r.unglue(server, path, s)
+		server, path = r.moveToPath(server, path, s)
 		if query, err = r.wholeQuery(server, path, query, s); err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (r *reducer) request(t *tool.Tool, item *doc.Object, s *scope) (err error) 
 	t.Server = r.server(t, server, s)
 	r.path(t, path, pairs(request.Obj("url").List("variable")), s)
 	r.body(t, request.Obj("body"), contentType)
-	if !r.wide {
+	if !r.asReleased {
 		r.narrow(t, item, query, s)
 	}
 	return nil
@@ -191,7 +191,7 @@ func (r *reducer) query(t *tool.Tool, query []pair, s *scope) {
 // value returns what Postman would send for an input, if that can be saved.
 func (r *reducer) value(p pair, s *scope) (string, bool) {
 	value := r.resolve(p.value, s)
-	if p.disabled || placeholder(value) {
+	if p.disabled || isEmptyOrBracketed(value) {
 		return "", false
 	}
 	named := false

@@ -112,11 +112,11 @@ func (s *secrets) add(value string) (found []string) {
 		}
 		return ""
 	})
-	if value = strings.TrimSpace(value); literal == "" || strings.Contains(value, "{{") || placeholder(value) {
+	if value = strings.TrimSpace(value); literal == "" || strings.Contains(value, "{{") || isEmptyOrBracketed(value) {
 		return found
 	}
 	s.values[value] = true
-	if _, token, ok := strings.Cut(value, " "); ok && !placeholder(token) { // after a scheme
+	if _, token, ok := strings.Cut(value, " "); ok && !isEmptyOrBracketed(token) { // after a scheme
 		s.values[token] = true
 	}
 	return found
@@ -179,9 +179,4 @@ func addressName(name string) bool {
 
 func onlyWords(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("_- ", r) })
-}
-
-// placeholder knows the values that generated collections write, such as <string>.
-func placeholder(value string) bool {
-	return value == "" || strings.HasPrefix(value, "<") && strings.HasSuffix(value, ">")
 }

@@ -7,9 +7,9 @@ import (
 	"unicode"
 )
 
-// unglue moves to the path what follows a base URL's variable with no slash, as in
+// moveToPath moves to the path what follows a base URL's variable with no slash, as in
 // {{baseUrl}}users. Left in the server, it would be lost under --base-url.
-func (r *reducer) unglue(server, path string, s *scope) (string, string) {
+func (r *reducer) moveToPath(server, path string, s *scope) (string, string) {
 	scheme, rest, _ := strings.Cut(server, "{{")
 	name, rest, _ := strings.Cut(rest, "}}")
 	if rest == "" || scheme != "" && !strings.HasSuffix(scheme, "://") {
@@ -84,44 +84,4 @@ func splitQuery(query string) (all []pair) {
 		}
 	}
 	return all
-}
-
-// standsIn reports whether a value only holds the place of a real one.
-func standsIn(value string) bool {
-	lower := strings.ToLower(strings.TrimSpace(value))
-	words := strings.FieldsFunc(lower, func(r rune) bool { return strings.ContainsRune(" _-.,", r) })
-	if placeholder(lower) || len(words) == 0 {
-		return placeholder(lower)
-	}
-	if first := words[0]; len(words) > 1 && (first == "your" || first == "insert" || first == "replace") {
-		return true
-	}
-	const stock = " string integer boolean changeme change_me placeholder tbd "
-	bracketed := lower[0] == '{' && lower[len(lower)-1] == '}' && onlyWords(lower[1:len(lower)-1])
-	return strings.Contains(stock, " "+lower+" ") || len(lower) > 2 && strings.Trim(lower, "x") == "" || bracketed ||
-		isLorem(words)
-}
-
-// isLorem knows the text that Postman's converter makes up for a string.
-func isLorem(words []string) bool {
-	const (
-		telling = " lorem ipsum dolor amet consectetur adipisicing eiusmod tempor incididunt labore dolore magna " +
-			"aliqua enim veniam quis nostrud ullamco laboris nisi aliquip commodo consequat duis aute irure " +
-			"reprehenderit voluptate velit esse cillum fugiat nulla pariatur excepteur sint occaecat cupidatat " +
-			"proident sunt culpa officia deserunt mollit anim laborum exercitation elit minim "
-		common = " sit sed do ut et ad ex ea in eu non qui id est "
-	)
-	found := false
-	for i, word := range words {
-		found = found || strings.Contains(telling, " "+word+" ")
-		if i > 0 && i == len(words)-1 {
-			word = " " + word // it cuts the last word short
-		} else {
-			word = " " + word + " "
-		}
-		if !strings.Contains(telling+common, word) {
-			return false
-		}
-	}
-	return found
 }

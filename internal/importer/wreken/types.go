@@ -58,8 +58,8 @@ func scalarType(kind string) string {
 func isScalar(kind string) bool { return scalarType(kind) != "" }
 
 // input returns an input's schema, which binds only if it is a scalar.
-func (y *types) input(kind string) *doc.Object {
-	s := y.schema(kind, &y.used, 0)
+func (ts *types) input(kind string) *doc.Object {
+	s := ts.schema(kind, &ts.used, 0)
 	if !isScalar(kind) {
 		s.Set(tool.Hint, true)
 	}
@@ -67,18 +67,18 @@ func (y *types) input(kind string) *doc.Object {
 }
 
 // inline returns a type's schema with a struct's own fields in place of the reference.
-func (y *types) inline(kind string) *doc.Object {
-	s := y.schema(kind, nil, 0)
-	d := y.byKey[strings.TrimPrefix(s.Str("$ref"), refHead)]
+func (ts *types) inline(kind string) *doc.Object {
+	s := ts.schema(kind, nil, 0)
+	d := ts.byKey[strings.TrimPrefix(s.Str("$ref"), refHead)]
 	if d == nil {
-		return y.schema(kind, &y.used, 0)
+		return ts.schema(kind, &ts.used, 0)
 	}
-	y.used = append(y.used, y.compile(d).refs...)
+	ts.used = append(ts.used, ts.compile(d).refs...)
 	return doc.Clone(d.schema).(*doc.Object)
 }
 
 // schema returns a new schema, and adds the structs that it names to refs.
-func (y *types) schema(kind string, refs *[]*definition, depth int) *doc.Object {
+func (ts *types) schema(kind string, refs *[]*definition, depth int) *doc.Object {
 	kind = strings.TrimSpace(kind)
 	upper := strings.ToUpper(kind)
 	switch {
@@ -92,12 +92,12 @@ func (y *types) schema(kind string, refs *[]*definition, depth int) *doc.Object 
 	case upper == "OBJECT":
 		return doc.Of("type", "object")
 	case strings.HasPrefix(kind, "[]"):
-		return doc.Of("type", "array", "items", y.schema(kind[2:], refs, depth+1))
+		return doc.Of("type", "array", "items", ts.schema(kind[2:], refs, depth+1))
 	case strings.HasPrefix(upper, "MAP["):
 		_, value, _ := strings.Cut(kind, "]")
-		return doc.Of("type", "object", "additionalProperties", y.schema(value, refs, depth+1))
+		return doc.Of("type", "object", "additionalProperties", ts.schema(value, refs, depth+1))
 	case strings.HasPrefix(kind, "STRUCT(") && strings.HasSuffix(kind, ")"):
-		if d := y.named(kind[len("STRUCT(") : len(kind)-1]); d != nil {
+		if d := ts.named(kind[len("STRUCT(") : len(kind)-1]); d != nil {
 			if refs != nil {
 				*refs = append(*refs, d)
 			}
@@ -108,8 +108,8 @@ func (y *types) schema(kind string, refs *[]*definition, depth int) *doc.Object 
 }
 
 // named returns a struct, or nil if the reference dangles.
-func (y *types) named(name string) *definition {
-	if d := y.byName[name]; d != nil || !y.structs.Has(name) {
+func (ts *types) named(name string) *definition {
+	if d := ts.byName[name]; d != nil || !ts.structs.Has(name) {
 		return d
 	}
 	d := &definition{name: name, key: strings.Map(func(r rune) rune {
@@ -118,20 +118,20 @@ func (y *types) named(name string) *definition {
 		}
 		return r
 	}, name)}
-	for d.key == "" || y.byKey[d.key] != nil {
-		d.key += fmt.Sprint("_", len(y.byKey))
+	for d.key == "" || ts.byKey[d.key] != nil {
+		d.key += fmt.Sprint("_", len(ts.byKey))
 	}
-	y.byName[name], y.byKey[d.key] = d, d
+	ts.byName[name], ts.byKey[d.key] = d, d
 	return d
 }
 
-func (y *types) compile(d *definition) *definition {
+func (ts *types) compile(d *definition) *definition {
 	if d.schema != nil {
 		return d
 	}
-	fields := y.structs.List(d.name)
+	fields := ts.structs.List(d.name)
 	if fields == nil {
-		fields = y.structs.Obj(d.name).List("FIELDS")
+		fields = ts.structs.Obj(d.name).List("FIELDS")
 	}
 	properties, required := &doc.Object{}, []any{}
 	for _, v := range fields {
@@ -140,7 +140,7 @@ func (y *types) compile(d *definition) *definition {
 		if name == "" || properties.Has(name) {
 			continue
 		}
-		s := y.schema(str(f, "TYPE"), &d.refs, 1)
+		s := ts.schema(str(f, "TYPE"), &d.refs, 1)
 		if text := cmp.Or(str(f, "COMMENT"), str(f, "DESC")); text != "" {
 			s.Set("description", text)
 		}
@@ -164,21 +164,21 @@ func (y *types) compile(d *definition) *definition {
 	return d
 }
 
-func (y *types) resolve(ref string) any {
-	if d := y.byKey[strings.TrimPrefix(ref, refHead)]; d != nil {
-		return y.compile(d).schema
+func (ts *types) resolve(ref string) any {
+	if d := ts.byKey[strings.TrimPrefix(ref, refHead)]; d != nil {
+		return ts.compile(d).schema
 	}
 	return nil
 }
 
 // defs returns the structs that the present tool reaches, nearest first, and starts the next tool.
-func (y *types) defs() json.RawMessage {
-	queue, defs, size := y.used, &doc.Object{}, 0
-	y.used = nil
+func (ts *types) defs() json.RawMessage {
+	queue, defs, size := ts.used, &doc.Object{}, 0
+	ts.used = nil
 	for ; len(queue) > 0; queue = queue[1:] {
 		switch d := queue[0]; {
 		case defs.Has(d.key):
-		case size+y.compile(d).size > maxDefs:
+		case size+ts.compile(d).size > maxDefs:
 			defs.Set(d.key, &doc.Object{})
 		default:
 			defs.Set(d.key, d.schema)
@@ -189,6 +189,6 @@ func (y *types) defs() json.RawMessage {
 		return nil
 	}
 	text := doc.Marshal(defs)
-	y.bytes += len(text)
+	ts.bytes += len(text)
 	return text
 }

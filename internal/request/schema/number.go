@@ -115,3 +115,6 @@ func Plain(n json.Number) json.Number {
 		return json.Number(d.digits + strings.Repeat("0", int(d.exp)))
 	}
 }
+
+// Compare orders two numbers exactly, however large their exponents.
+func Compare(a, b json.Number) int { return parseDecimal(a).compare(parseDecimal(b)) }

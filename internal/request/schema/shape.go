@@ -283,3 +283,12 @@ func (s Schema) always(t Types, holds func(*doc.Object) bool, known map[*doc.Obj
 	})
 	return known[root]
 }
+
+// Listed reports whether a string here can only be a choice from a list.
+func (s Schema) Listed() bool {
+	hasChoices := func(n *doc.Object) bool {
+		_, listed := choices(n)
+		return listed
+	}
+	return s.Types().Has(String) && s.always(String, hasChoices, map[*doc.Object]bool{})
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/request/schema"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // operation finds the tool that a step's operationId or operationPath names. It is nil after a fault.
@@ -198,9 +199,9 @@ func (r *reader) fitBody(path string, s *Step, t *tool.Tool) {
 	}
 	var types []string
 	for _, m := range t.Bodies {
-		types = append(types, essence(m.ContentType))
+		types = append(types, httptext.MediaType(m.ContentType))
 	}
-	at := slices.Index(types, essence(cmp.Or(b.ContentType, types[0])))
+	at := slices.Index(types, httptext.MediaType(cmp.Or(b.ContentType, types[0])))
 	if at < 0 && !slices.ContainsFunc(types, func(t string) bool { return strings.Contains(t, "*") || t == "application/octet-stream" }) {
 		r.fail(join(path, "requestBody.contentType"), "%s takes %s", t.ID, strings.Join(types, " or "))
 	}
@@ -217,11 +218,6 @@ func (r *reader) fitBody(path string, s *Step, t *tool.Tool) {
 	}
 }
 
-func essence(mediaType string) string {
-	name, _, _ := strings.Cut(mediaType, ";")
-	return strings.ToLower(strings.TrimSpace(name))
-}
-
 // body reads a requestBody. t is nil if the operation was not found.
 func (r *reader) body(path string, v any, t *tool.Tool) *Body {
 	if v == nil {
@@ -229,9 +225,9 @@ func (r *reader) body(path string, v any, t *tool.Tool) *Body {
 	}
 	o := r.object(path, v, "contentType payload replacements")
 	b := &Body{ContentType: r.text(path, o, "contentType", false)}
-	media := essence(b.ContentType)
+	media := httptext.MediaType(b.ContentType)
 	if media == "" && t != nil && len(t.Bodies) > 0 {
-		media = essence(t.Bodies[0].ContentType)
+		media = httptext.MediaType(t.Bodies[0].ContentType)
 	}
 	form := media == "application/x-www-form-urlencoded"
 	b.XML = strings.HasSuffix(media, "xml") || media == "text/html"

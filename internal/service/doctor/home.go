@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/errand/errand/internal/auth"
 	"github.com/errand/errand/internal/auth/vault"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/text/screen"
 )
 
 // shownCalls is how many unsettled calls get a finding each.
@@ -61,7 +61,7 @@ func (e *exam) modes(context.Context) {
 			return
 		}
 		e.add(status, fmt.Sprintf("other users have access to %s (mode %04o)", path, info.Mode().Perm()),
-			fmt.Sprintf("run `chmod go-rwx '%s'`", strings.ReplaceAll(path, "'", `'\''`)))
+			"run `chmod go-rwx "+screen.ShellQuote(path)+"`")
 	}
 	folder := string(vault.FolderIn(e.Home))
 	private(Fail, e.Home)

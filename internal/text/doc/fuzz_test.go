@@ -66,9 +66,11 @@ func FuzzValidAndCompact(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var want bytes.Buffer
 		valid := json.Compact(&want, data) == nil
-		got, err := AppendCompact(nil, data)
-		if Valid(data) != valid || (err == nil) != valid || valid && !bytes.Equal(got, want.Bytes()) {
-			t.Fatalf("valid %v, compact %q, %v; encoding/json has %v, %q", Valid(data), got, err, valid, &want)
+		if Valid(data) != valid {
+			t.Fatalf("encoding/json has valid %v", valid)
+		}
+		if valid && !bytes.Equal(Compact(data), want.Bytes()) {
+			t.Fatalf("got %q; encoding/json has %q", Compact(data), &want)
 		}
 	})
 }

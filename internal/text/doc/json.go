@@ -69,7 +69,7 @@ var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", MaxDept
 func parseJSON(name string, text []byte, lenient bool) (any, error) {
 	r := &jsonReader{}
 	if len(text) >= largeText {
-		r.thrift = newThrift(text)
+		r.interner = newInterner(text)
 	}
 	r.dec.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(lenient)) // from a Buffer it reads in place
 	v, err := r.value(0)
@@ -130,10 +130,10 @@ func slip(at []byte) string {
 // jsonReader collects members on shared stacks, so that each object and array
 // is allocated once at its final size.
 type jsonReader struct {
-	dec    jsontext.Decoder
-	keys   []string
-	values []any
-	thrift *thrift // nil for a short text
+	dec      jsontext.Decoder
+	keys     []string
+	values   []any
+	interner *interner // nil for a short text
 }
 
 func (r *jsonReader) value(depth int) (any, error) {
@@ -142,7 +142,7 @@ func (r *jsonReader) value(depth int) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return r.thrift.scalar(text)
+		return r.interner.scalar(text)
 	}
 	tok, err := r.dec.ReadToken()
 	if err != nil {
@@ -176,7 +176,7 @@ func (r *jsonReader) more() bool {
 }
 
 func (r *jsonReader) list(depth int) (any, error) {
-	first, list := len(r.values), make([]any, 0, r.thrift.length(r.dec.InputOffset()))
+	first, list := len(r.values), make([]any, 0, r.interner.length(r.dec.InputOffset()))
 	for r.more() {
 		v, err := r.value(depth + 1)
 		switch {
@@ -212,7 +212,7 @@ func (r *jsonReader) object(depth int) (any, error) {
 	keys, values := r.keys[firstKey:], r.values[firstValue:]
 	r.keys, r.values = r.keys[:firstKey], r.values[:firstValue]
 	_, err := r.dec.ReadToken()
-	return r.thrift.object(keys, values), err
+	return r.interner.object(keys, values), err
 }
 
 func newObject(keys []string, values []any) *Object {

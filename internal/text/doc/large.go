@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// A text of this size is worth reading thriftily.
+	// A text of this size is read with an interner.
 	largeText = 64 << 10
 	// A list of this length is allocated once, and not grown.
 	longList = 1024
@@ -14,9 +14,9 @@ const (
 	shortValue = 24
 )
 
-// thrift keeps the tree of a large text small. Such a text is mostly a list of like records,
+// interner keeps the tree of a large text small. Such a text is mostly a list of like records,
 // so they can share their keys and their short values.
-type thrift struct {
+type interner struct {
 	seed   maphash.Seed
 	values [4096]struct {
 		text  [shortValue]byte // no valid text has a zero, so those pad it
@@ -27,8 +27,8 @@ type thrift struct {
 	lengths map[int64]int
 }
 
-func newThrift(text []byte) *thrift {
-	t := &thrift{seed: maphash.MakeSeed(), lengths: map[int64]int{}}
+func newInterner(text []byte) *interner {
+	t := &interner{seed: maphash.MakeSeed(), lengths: map[int64]int{}}
 	type container struct{ start, length int }
 	var open []container
 	for i := 0; i < len(text) && len(open) <= MaxDepth; i++ { // the parser will refuse a text that this misreads
@@ -61,7 +61,7 @@ func endOfString(text []byte, i int) int {
 }
 
 // scalar is readScalar, which it spares for a short value that was met before.
-func (t *thrift) scalar(text []byte) (any, error) {
+func (t *interner) scalar(text []byte) (any, error) {
 	if t == nil || len(text) > shortValue {
 		return readScalar(text)
 	}
@@ -78,7 +78,7 @@ func (t *thrift) scalar(text []byte) (any, error) {
 }
 
 // object is newObject, with the keys of an earlier object if they are the same.
-func (t *thrift) object(keys []string, values []any) *Object {
+func (t *interner) object(keys []string, values []any) *Object {
 	if t == nil || len(keys) == 0 {
 		return newObject(keys, values)
 	}
@@ -93,7 +93,7 @@ func (t *thrift) object(keys []string, values []any) *Object {
 }
 
 // length returns that of the list which begins before offset if it is long, and else 0.
-func (t *thrift) length(offset int64) int {
+func (t *interner) length(offset int64) int {
 	if t == nil {
 		return 0
 	}

@@ -48,11 +48,6 @@ func Indent(v any, levels int) []byte {
 // 1.50, 15e-1 and 1.5 are written alike.
 func Canonical(v any) []byte { return writer{canonical: true}.append(nil, v, 0) }
 
-// AppendCompact appends JSON text without its white space, and otherwise as it is written.
-func AppendCompact(b, text []byte) ([]byte, error) {
-	return jsontext.AppendFormat(b, text, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
-}
-
 // MarshalJSON lets an Object be a field of a struct.
 func (o *Object) MarshalJSON() ([]byte, error) { return Marshal(o), nil }
 

@@ -12,13 +12,13 @@ import (
 	"github.com/vektah/gqlparser/v2/parser"
 )
 
-// MaxSelection is the size of the longest selection that is read.
-const MaxSelection = 64 << 10
+// maxSelection is the size of the longest selection that is read.
+const maxSelection = 64 << 10
 
 // ParseSelection reads one selection set, with or without its braces.
 func ParseSelection(text string) (ast.SelectionSet, error) {
-	if len(text) > MaxSelection {
-		return nil, fmt.Errorf("it is longer than the limit of %d KiB", MaxSelection>>10)
+	if len(text) > maxSelection {
+		return nil, fmt.Errorf("it is longer than the limit of %d KiB", maxSelection>>10)
 	}
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		text = "{" + text + "\n}"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // Reply is what a caller is given and the journal keeps. It holds no credential.
@@ -33,10 +34,7 @@ type Parts struct {
 }
 
 // MediaType returns the content type without its parameters.
-func (r *Reply) MediaType() string {
-	t, _, _ := strings.Cut(r.ContentType, ";")
-	return strings.ToLower(strings.TrimSpace(t))
-}
+func (r *Reply) MediaType() string { return httptext.MediaType(r.ContentType) }
 
 // Stream reports whether the body is a series of events or JSON lines.
 func (r *Reply) Stream() bool {

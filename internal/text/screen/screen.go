@@ -33,6 +33,9 @@ func EscapeControls(s, keep string) string {
 	return b.String()
 }
 
+// ShellQuote makes text one word for a POSIX shell.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // Clip shortens s to n characters.
 func Clip(s string, n int) string {
 	if r := []rune(s); len(r) > n {
