@@ -12,7 +12,13 @@ import (
 	"github.com/errand/errand/internal/catalog/tool"
 )
 
-var errSeveral = errors.New("it holds more than one request; give one at a time")
+// maxParts bounds a command's words, and its query's values. Each is compared with all the others.
+const maxParts = 1000
+
+var (
+	errSeveral = errors.New("it holds more than one request; give one at a time")
+	errTooMany = fmt.Errorf("it has more than the limit of %d words or query values", maxParts)
+)
 
 // command is what bears on the request, of all that curl is told.
 type command struct {
@@ -46,17 +52,21 @@ const (
 		"retry-delay retry-max-time max-redirs resolve limit-rate"
 	withoutValue = "get head silent show-error location location-trusted insecure include verbose fail " +
 		"globoff no-buffer remote-name remote-header-name netrc disable ipv4 ipv6 http1.0 http1.1 http2 http3 " +
-		"progress-bar no-progress-meter compressed basic path-as-is tlsv1.2 tlsv1.3 retry-all-errors fail-with-body"
+		"progress-bar no-progress-meter compressed basic path-as-is tlsv1.2 tlsv1.3 retry-all-errors fail-with-body " +
+		"ssl-no-revoke ssl-revoke-best-effort no-keepalive http2-prior-knowledge retry-connrefused create-dirs"
 )
 
 func listed(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
 
 // parse reads a curl command. No error quotes a value, which may be a secret.
 func parse(text string) (*command, error) {
-	text, input := cutHereDocument(strings.TrimPrefix(strings.TrimSpace(text), "$ "))
+	text, input := cutHereDocument(cutSurroundings(text))
 	words, err := split(text)
 	if err != nil {
 		return nil, err
+	}
+	if len(words) > maxParts {
+		return nil, errTooMany
 	}
 	for len(words) > 0 && strings.Contains(words[0], "=") { // as in TOKEN=x curl
 		words = words[1:]
@@ -77,6 +87,9 @@ func parse(text string) (*command, error) {
 		c.addQuery(strings.Join(c.data, "&"))
 		c.data = nil
 	}
+	if strings.Count(c.url, "&") >= maxParts {
+		return nil, errTooMany
+	}
 	switch {
 	case c.upload:
 		c.method = cmp.Or(c.method, http.MethodPut)
@@ -95,8 +108,8 @@ func (c *command) read(words []string) (rest []string, err error) {
 		if before, value, joined := strings.Cut(name, "="); joined && listed(withValue, before) {
 			return rest, c.set(before, value)
 		}
-	case strings.IndexAny(word, "“”‘’–—") == 0:
-		return nil, errors.New("it has the curled quotes or long dashes of a word processor; type plain ones")
+	case strings.IndexAny(word, "–—−") == 0:
+		return nil, errTypography
 	case len(word) < 2 || word[0] != '-':
 		return rest, c.set("url", word)
 	default:
@@ -107,6 +120,8 @@ func (c *command) read(words []string) (rest []string, err error) {
 		}
 		if name = letters[n+1]; len(word) > 2 && listed(withValue, name) { // -XPOST
 			return rest, c.set(name, word[2:])
+		} else if len(word) > maxParts {
+			return nil, errTooMany
 		} else if len(word) > 2 { // -sSL
 			words[0], rest = "-"+word[2:], words
 		}
@@ -141,7 +156,9 @@ func (c *command) set(option, value string) error {
 	case "get":
 		c.get = true
 	case "header":
-		if name, text, ok := strings.Cut(value, ":"); ok && strings.TrimSpace(text) != "" {
+		if strings.HasPrefix(value, "@") {
+			c.warnings = append(c.warnings, "a file of headers is not read; give each header with -H")
+		} else if name, text, ok := strings.Cut(value, ":"); ok && strings.TrimSpace(text) != "" {
 			c.addHeader(strings.TrimSpace(name), strings.TrimSpace(text))
 		}
 	case "user":

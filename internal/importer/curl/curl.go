@@ -34,7 +34,7 @@ func Compile(ctx context.Context, text string) (t *tool.Tool, warnings []string,
 		return nil, nil, fault.New(fault.Validation, "the curl command cannot be read: %w", err)
 	}
 	credentials, secrets := c.takeCredentials()
-	request := doc.Of("method", cmp.Or(c.method, http.MethodGet), "url", postmanVariables(c.url),
+	request := doc.Of("method", cmp.Or(c.method, http.MethodGet), "url", postmanVariables(withCmdVariables(c.url)),
 		"header", c.ownHeaders(), "body", c.body())
 	if request.Obj("body").Str("mode") == "graphql" {
 		c.warnings = append(c.warnings, "this is GraphQL, but a 200 with errors will count as a success; "+
@@ -52,6 +52,10 @@ func Compile(ctx context.Context, text string) (t *tool.Tool, warnings []string,
 		return nil, nil, err
 	}
 	t = api.Tools[0]
+	if isUnreadJSON(request.Obj("body").Str("raw"), t) {
+		c.warnings = append(c.warnings, "the body starts like JSON but is not, so its fields are not known; "+
+			"check that its quotes are plain ones, and escaped as bash or cmd takes them")
+	}
 	t.ID, t.Server, t.Auth = "", api.Server, api.Auth
 	if len(credentials) > 0 {
 		if t.Auth != nil { // one in the path, or before the host
@@ -66,6 +70,15 @@ func Compile(ctx context.Context, text string) (t *tool.Tool, warnings []string,
 	}
 	t.Public = t.Auth == nil
 	return t, append(c.warnings, warnings...), nil
+}
+
+// isUnreadJSON reports whether a body that was meant as JSON has given its tool no fields.
+func isUnreadJSON(body string, t *tool.Tool) bool {
+	if !strings.HasPrefix(body, "{") || strings.HasPrefix(body, "{{") || len(t.Bodies) == 0 {
+		return false
+	}
+	schema, _ := doc.ParseObject("schema", t.Bodies[0].Schema) // the importer wrote it
+	return !schema.Has("properties")
 }
 
 // checkOrigin takes an origin that is written out, or one variable, as in $API/orders.

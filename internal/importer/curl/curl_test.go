@@ -84,8 +84,67 @@ func TestCommands(t *testing.T) {
 		{`curl https://a.test -d`, "--data needs a value"},
 	} {
 		got := outline(t, c[0])
-		if got != c[1] && (!strings.Contains(got, "curl command") || !strings.Contains(got, c[1])) {
+		if !isWanted(got, c[1]) {
 			t.Errorf("%s\n got %s\nwant %s", c[0], got, c[1])
+		}
+	}
+}
+
+func TestACommandAsPeoplePasteIt(t *testing.T) {
+	const (
+		order     = "POST https://a.test/orders application/json[item] {type:bearer}"
+		key, body = `-H "Authorization: Bearer opensesame"`, `-d '{"item":"tea"}'`
+		line      = "curl https://a.test/orders " + key + " " + body
+	)
+	for command, want := range map[string]string{
+		"% " + line:               order,
+		"❯ " + line:               order,
+		"ada@box:~/shop$ " + line: order,
+		`PS C:\Users\ada> ` + strings.Replace(line, "curl", "curl.exe --ssl-no-revoke", 1): order,
+		"```bash\r\n# Make an order\r\n" + line + "\r\n```\r\n":                            order,
+		"$ curl \\\n> https://a.test/orders \\\n> " + key + " -d '{\n> \"item\":\"tea\"}'": order,
+		"curl https://a.test/orders \\\n> " + key + " \\\n> " + body:                       order,
+		line + " \\\n> out.json": order,
+		"curl https://a.test/orders >> out.json 2>/dev/null " + key + " " + body + " 2>&1":    order,
+		"curl https://a.test/orders \\ \n" + key + " \\\t\n" + body:                           order,
+		`C:\>curl https://a.test/orders ^ ` + "\r\nMore? " + key + ` -d "{\"item\":\"tea\"}"`: order,
+		`curl "https://a.test/orders" ` + key + ` --data-raw "{""item"":""tea""}"`:            order,
+
+		`curl "https://a.test/%KIND%/%BASE_ID%/caf%C3%A9"`: "GET https://a.test/{KIND}/{BASE_ID}/caf%C3%A9 path:KIND path:BASE_ID",
+		`curl.exe "https://a.test/$env:KIND/${env:ID}"`:    "GET https://a.test/{KIND}/{ID} path:KIND path:ID",
+
+		`curl https://a.test -d ‘{"item":"tea"}’`:                   "curled quotes",
+		`curl https://a.test -H “X-Api-Key:opensesame”`:             "curled quotes",
+		"curl https://a.test −X POST":                               "long dashes",
+		"curl.exe https://a.test ` \r\n " + key + " ` \r\n " + body: "PowerShell",
+		"curl https://a.test" + strings.Repeat(" -s", maxParts):     "limit of 1000",
+		"curl https://a.test -" + strings.Repeat("s", 2*maxParts):   "limit of 1000",
+		"curl https://a.test?" + strings.Repeat("a=b&", 2*maxParts): "limit of 1000",
+	} {
+		if got := outline(t, command); !isWanted(got, want) {
+			t.Errorf("%.200s\n got %s\nwant %s", command, got, want)
+		}
+	}
+}
+
+// isWanted takes a part of an error for the whole.
+func isWanted(got, want string) bool {
+	return got == want || strings.Contains(got, "curl command") && strings.Contains(got, want)
+}
+
+func TestWhatCannotBeReadIsNamed(t *testing.T) {
+	for options, want := range map[string]string{
+		`-d '{“item”:“tea”}'`:     "starts like JSON",
+		`--json "{"item":"tea"}"`: "starts like JSON",
+		"-H @headers.txt":         "a file of headers",
+		`--json '{}'`:             "",
+		`--json @order.json`:      "",
+		`--json "$ORDER"`:         "",
+		`-d '{"n": '$N'}'`:        "",
+	} {
+		_, warnings, err := Compile(t.Context(), "curl https://a.test "+options)
+		if got := strings.Join(warnings, ""); err != nil || !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: %q, %v", options, warnings, err)
 		}
 	}
 }

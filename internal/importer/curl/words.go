@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/errand/errand/internal/importer"
 )
 
 // splitter reads a command into words as a shell would, and runs nothing. A variable, or a command's output, becomes
@@ -15,13 +18,14 @@ type splitter struct {
 	words []string
 	word  strings.Builder
 	begun bool
+	// redirected means that the next word names a file for the reply.
+	redirected bool
 }
 
 var errQuote = errors.New("a quote is not closed")
 
-// cutHereDocument returns a command, with its lines ended as a shell's are, and the text that <<WORD gives it.
+// cutHereDocument returns a command, and the text that <<WORD gives it.
 func cutHereDocument(text string) (command, input string) {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	at := regexp.MustCompile(`\s<<-? *['"]?(\w+)['"]?[^\n]*\n`).FindStringSubmatchIndex(text)
 	if at == nil {
 		return text, ""
@@ -35,12 +39,12 @@ func cutHereDocument(text string) (command, input string) {
 
 // split reads a command for a POSIX shell, or for cmd.exe as browsers on Windows write it.
 func split(command string) ([]string, error) {
-	if strings.Contains(command, " `\n") {
-		return nil, errors.New("its lines are continued for PowerShell; give the command as bash or cmd takes it")
+	if isForPowerShell(command) {
+		return nil, errPowerShell
 	}
 	s := &splitter{rest: command}
 	step := s.posix
-	if strings.Contains(s.rest, ` ^"`) || strings.Contains(s.rest, " ^\n") {
+	if isForCmd(command) {
 		s.rest, step = withoutCarets(s.rest), s.windows
 	}
 	for s.rest != "" {
@@ -70,10 +74,14 @@ func (s *splitter) take(n int) {
 }
 
 func (s *splitter) endWord() {
-	if s.begun {
-		s.words, s.begun = append(s.words, s.word.String()), false
-		s.word.Reset()
+	if !s.begun {
+		return
 	}
+	if !s.redirected {
+		s.words = append(s.words, s.word.String())
+	}
+	s.begun, s.redirected = false, false
+	s.word.Reset()
 }
 
 // space includes the no-break space, which a web page leaves in what is copied from it.
@@ -102,8 +110,12 @@ func (s *splitter) posix() error {
 		return s.quoted()
 	case !s.begun && s.skip("#"):
 		_, s.rest, _ = strings.Cut(s.rest, "\n")
-	case s.rest[0] == '|' || s.rest[0] == ';' || !s.begun && (s.rest[0] == '>' || s.rest[0] == '&'),
-		!s.begun && (strings.HasPrefix(s.rest, "2>") || strings.HasPrefix(s.rest, "<<")):
+	case !s.begun && startsCurled(s.rest):
+		return errTypography
+	case !s.begun && s.skip("2>&1"):
+	case !s.begun && (s.skip("2>") || s.skip(">")):
+		s.redirected = true
+	case s.rest[0] == '|', s.rest[0] == ';', !s.begun && (s.rest[0] == '&' || strings.HasPrefix(s.rest, "<<")):
 		if s.rest[0] != '<' && strings.Contains(s.rest, "curl ") {
 			return errSeveral
 		}
@@ -112,6 +124,11 @@ func (s *splitter) posix() error {
 		s.take(1)
 	}
 	return nil
+}
+
+func startsCurled(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	return strings.ContainsRune("“”‘’", first)
 }
 
 // quoted reads the rest of "...".
@@ -158,18 +175,20 @@ func (s *splitter) escaped() error {
 // variable reads $NAME, ${NAME}, $(command) or `command`, if one is next.
 func (s *splitter) variable() bool {
 	name := "output"
-	switch end := strings.IndexFunc(s.rest[1:]+" ", notInName); {
+	switch {
 	case s.skip("${"):
 		name, s.rest, _ = strings.Cut(s.rest, "}")
-		name = name[:strings.IndexFunc(name+" ", notInName)] // a default may be a secret
+		name = leadingName(strings.TrimPrefix(name, "env:")) // a default may be a secret
 	case s.skip("$("):
 		for depth := 1; depth > 0 && s.rest != ""; s.rest = s.rest[1:] {
 			depth += map[byte]int{'(': 1, ')': -1}[s.rest[0]]
 		}
 	case s.skip("`"):
 		_, s.rest, _ = strings.Cut(s.rest, "`")
-	case s.rest[0] == '$' && end > 0 && !unicode.IsDigit(rune(s.rest[1])):
-		name, s.rest = s.rest[1:end+1], s.rest[end+1:]
+	case s.rest[0] == '$' && leadingName(s.rest[1:]) != "" && !unicode.IsDigit(rune(s.rest[1])):
+		s.rest = strings.TrimPrefix(s.rest[1:], "env:") // as PowerShell names one
+		name = leadingName(s.rest)
+		s.rest = s.rest[len(name):]
 	default:
 		return false
 	}
@@ -177,28 +196,17 @@ func (s *splitter) variable() bool {
 	return true
 }
 
-func notInName(r rune) bool {
-	return r != '_' && (r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r))
-}
-
-// withoutCarets undoes cmd.exe's escapes. A caret at a line's end continues it.
-func withoutCarets(command string) string {
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(command, "^")
-		out.WriteString(before)
-		if command = strings.TrimPrefix(after, "\n"); !found || command == "" {
-			return out.String()
-		}
-		out.WriteByte(command[0])
-		command = command[1:]
-	}
+func leadingName(text string) string {
+	rest := strings.TrimLeftFunc(text, func(r rune) bool { return r == '_' || importer.IsAlphanumeric(r) })
+	return text[:len(text)-len(rest)]
 }
 
 func (s *splitter) windows() error {
 	switch {
 	case s.space():
 		s.endWord()
+	case !s.begun && startsCurled(s.rest):
+		return errTypography
 	case s.skip(`"`):
 		for s.add(""); !s.skip(`"`) || strings.HasPrefix(s.rest, `"`); s.take(1) { // "" is a quote
 			if s.rest == "" {

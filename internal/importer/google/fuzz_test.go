@@ -1,15 +1,18 @@
 package google
 
 import (
+	"encoding/json"
 	"os"
 	"testing"
 
 	"github.com/errand/errand/internal/catalog/sample"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/request"
 	"github.com/errand/errand/internal/text/doc"
 )
 
-// FuzzCompile checks that any document gives an error, or tools whose requests can be built or refused.
+// FuzzCompile checks that any document is refused as a bad one, or gives tools that can be stored, and whose
+// valid arguments make a request to the endpoint's host.
 func FuzzCompile(f *testing.F) {
 	seed, err := os.ReadFile("testdata/notes.json")
 	if err != nil {
@@ -22,11 +25,22 @@ func FuzzCompile(f *testing.F) {
 		root, _ := doc.ParseObject("discovery", text)
 		api, err := Compile(t.Context(), root)
 		if err != nil {
+			if fault.From(err, fault.Internal).Category != fault.Config {
+				t.Fatal(err)
+			}
 			return
 		}
 		for _, one := range api.Tools {
-			if call, err := request.Bind(one, sample.Args(one), request.Options{}); err == nil {
-				_, _ = call.Encode("https://notes.test")
+			args := sample.Args(one)
+			if _, err := json.Marshal([]any{one, one.Demo, args, request.InputSchema(one)}); err != nil || one.ID == "" {
+				t.Fatalf("%+v: %v", one, err)
+			}
+			call, err := request.Bind(one, args, request.Options{})
+			if err != nil {
+				continue
+			}
+			if wire, err := call.Encode("https://notes.test"); err != nil || wire.URL.Host != "notes.test" {
+				t.Fatalf("%s: %+v, %v", one.ID, wire, err)
 			}
 		}
 	})

@@ -205,6 +205,8 @@ func serverOf(name string, entry *doc.Object) Server {
 		s.Unfit = fmt.Sprintf("its transport is %s, and errand speaks standard input and Streamable HTTP", kind)
 	case entry.Has("envFile") || entry.Has("headersHelper"):
 		s.Unfit = "it has an envFile or a headersHelper; write its values under env or headers, as ${NAME}"
+	case entry.Get("args") != nil && entry.List("args") == nil, entry.Get("env") != nil && entry.Obj("env") == nil:
+		s.Unfit = "its args must be a list, and its env an object"
 	case len(s.Command) == 0 && s.URL == "":
 		s.Unfit = "it has neither a command nor a url"
 	}
