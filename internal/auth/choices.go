@@ -49,7 +49,8 @@ func (r *Resolver) choices(ctx context.Context) (*choices, error) {
 	c := &choices{Format: choicesFormat, Project: r.project}
 	text, err := r.storage.Get(ctx, r.choicesName())
 	if text != nil && err == nil && (json.Unmarshal(text, c) != nil || c.Format != choicesFormat) {
-		return nil, fault.Hinted(fault.New(fault.Config, "%s, which holds this project's workspace and allowed commands, cannot be read", r.choicesName()),
+		return nil, fault.Hinted(fault.New(fault.Config,
+			"%s, which holds this project's workspace and allowed commands, cannot be read", r.choicesName()),
 			"upgrade errand, or delete that file from the credentials folder of ERRAND_HOME and choose again")
 	}
 	return c, vault.Unusable(err)
@@ -85,7 +86,8 @@ func (r *Resolver) Owner(ctx context.Context, name, tenant string) (Owner, error
 
 func checkWorkspace(name string) error {
 	if name == "" || len(name) > 64 || strings.Trim(name, nameCharacters) != "" {
-		return fault.New(fault.Validation, "a workspace's name is 1 to 64 letters, digits, dots, dashes or underscores, not %.80q", name)
+		return fault.New(fault.Validation,
+			"a workspace's name is 1 to 64 letters, digits, dots, dashes or underscores, not %.80q", name)
 	}
 	return nil
 }
@@ -106,7 +108,9 @@ func (r *Resolver) Allow(ctx context.Context, t *Target) error {
 	}
 	return r.choose(ctx, func(c *choices) {
 		// What was allowed for the other mode's origins stays.
-		c.Allowed = slices.DeleteFunc(c.Allowed, func(a allowance) bool { return a.Name == t.Name && slices.Contains(a.Origins, t.Origins[0]) })
+		c.Allowed = slices.DeleteFunc(c.Allowed, func(a allowance) bool {
+			return a.Name == t.Name && slices.Contains(a.Origins, t.Origins[0])
+		})
 		for _, command := range t.Commands() {
 			c.Allowed = append(c.Allowed, allowance{t.Name, command, t.Origins})
 		}

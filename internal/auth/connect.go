@@ -67,7 +67,8 @@ func (t *Target) Obtain(ctx context.Context, x *oauth.Exchange, o Offer, consent
 	for name := range o.Also {
 		isPart := func(part tool.Auth) bool { return part.Env[0] == name }
 		if !slices.ContainsFunc(a.Also, isPart) && !slices.Contains(t.further, name) {
-			return nil, fault.New(fault.Validation, `"also" has a key that is not the first variable of any auth.also of %s`, t.Name)
+			return nil, fault.New(fault.Validation,
+				`"also" has a key that is not the first variable of any auth.also of %s`, t.Name)
 		}
 	}
 	if x, err = t.certify(c, x, o); err != nil {
@@ -89,7 +90,8 @@ func (t *Target) Obtain(ctx context.Context, x *oauth.Exchange, o Offer, consent
 	}
 	switch consent.Flow {
 	case FlowCode:
-		c.Token, err = x.AuthorizationCode(ctx, c.Client, a.AuthorizationURL, cmp.Or(consent.RedirectURI, a.RedirectURI), consent.Show)
+		c.Token, err = x.AuthorizationCode(ctx, c.Client, a.AuthorizationURL,
+			cmp.Or(consent.RedirectURI, a.RedirectURI), consent.Show)
 	case FlowDevice:
 		c.Token, err = x.Device(ctx, c.Client, a.DeviceURL, consent.Show)
 	case FlowClient:

@@ -42,7 +42,8 @@ func (t *Target) Fields() (fields []Field) {
 		fields = []Field{{Name: userField, Label: "User name or email", Plain: true},
 			{Name: passwordField, Label: "Password or token", Optional: true}}
 	case a.Type == tool.AuthOAuth2 && DefaultFlow(a) == FlowClient:
-		fields = []Field{{Name: clientField, Label: "Client id", Plain: true}, {Name: secretField, Label: "Client secret"}}
+		fields = []Field{{Name: clientField, Label: "Client id", Plain: true},
+			{Name: secretField, Label: "Client secret"}}
 	case a.Type != tool.AuthNone:
 		fields = []Field{{Name: keyField, Label: "API key or token"}}
 	}

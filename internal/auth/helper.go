@@ -102,7 +102,8 @@ func runHelper(caller context.Context, dir string, a *tool.Auth, withheld []stri
 	case out.over:
 		why = fmt.Sprintf("printed more than the limit of %d KiB", MaxSecret>>10)
 	case err != nil && ctx.Err() != nil:
-		why, fix = fmt.Sprintf("did not end within %v", limit), "sign in to that program first, or raise auth.command_timeout_ms"
+		why = fmt.Sprintf("did not end within %v", limit)
+		fix = "sign in to that program first, or raise auth.command_timeout_ms"
 	case cmd.Process == nil:
 		why, fix = "could not be started: "+err.Error(), "install it, or mend auth.command in manifest.json"
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):

@@ -56,7 +56,8 @@ func (c *Credential) addSigner(n Need, s *source) error {
 		Service: cmp.Or(s.auth.Service, named.Service),
 	}
 	if scope.Region == "" || scope.Service == "" {
-		return fault.Hinted(fault.New(fault.Config, "the address of %s does not say which region and service to sign for",
+		return fault.Hinted(fault.New(fault.Config,
+			"the address of %s does not say which region and service to sign for",
 			n.Name), `set "region" and "service" under "auth" in manifest.json, such as "us-east-1" and "s3"`)
 	}
 	c.parts = append(c.parts, part{tool.InHeader, "Authorization", redact.Secret(s.key.Get(keys.AccessKeyID))})

@@ -49,7 +49,9 @@ func wholeVariables(provider string, a *tool.Auth) []string {
 type lookup func(name string) (string, error)
 
 func (s *search) partsInEnvironment(context.Context) (*source, error) {
-	return s.partsIn(FromEnvironment, func(name string) (string, error) { return strings.TrimSpace(os.Getenv(name)), nil })
+	return s.partsIn(FromEnvironment, func(name string) (string, error) {
+		return strings.TrimSpace(os.Getenv(name)), nil
+	})
 }
 
 func (s *search) partsInDotenv(context.Context) (*source, error) {

@@ -50,7 +50,8 @@ func (r *Resolver) ConnectionsOf(ctx context.Context, tenant string, names []str
 		}
 		rec, err := r.vault.Get(ctx, o.record())
 		if errors.Is(err, vault.ErrDamaged) {
-			all = append(all, Summary{Tenant: tenant, Name: name, State: Broken, Problem: "it " + vault.ErrDamaged.Error()})
+			all = append(all, Summary{Tenant: tenant, Name: name, State: Broken,
+				Problem: "it " + vault.ErrDamaged.Error()})
 		} else if err != nil {
 			return nil, err
 		}

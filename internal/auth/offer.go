@@ -64,14 +64,16 @@ func ParseOfferLeniently(data []byte) (o Offer, err error) {
 		}
 		o.AccessToken = redact.Sealed(text)
 	case json.Unmarshal(oauth.UserToken(text), &o) != nil || o.Empty():
-		return o, fault.Hinted(fault.New(fault.Validation, "the credential starts like JSON, but is not an object with access_token, refresh_token or client_secret as a string"),
+		return o, fault.Hinted(fault.New(fault.Validation, "the credential starts like JSON, but is not an object "+
+			"with access_token, refresh_token or client_secret as a string"),
 			`give the bare key, or {"access_token":"…","refresh_token":"…","expires_in":3600,"client_secret":"…"}`)
 	}
 	if _, ok := oauth.Seconds(o.ExpiresIn); !ok && o.ExpiresIn != nil {
 		return o, fault.New(fault.Validation, "expires_in must be a number of seconds")
 	}
 	if strings.ContainsFunc(string(o.AccessToken+o.RefreshToken+o.ClientSecret), unicode.IsControl) {
-		return o, fault.Hinted(fault.New(fault.Validation, "the credential holds a line break or another control character"), "give the key alone, on one line")
+		return o, fault.Hinted(fault.New(fault.Validation,
+			"the credential holds a line break or another control character"), "give the key alone, on one line")
 	}
 	return o, nil
 }

@@ -86,7 +86,8 @@ func (c *Credential) add(a *tool.Auth, secret redact.Secret) {
 		user, password, _ := strings.Cut(text, ":") // a bare key is the user name
 		text = base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 		c.secrets = append(c.secrets, redact.Secret(text), redact.Secret(cmp.Or(password, user)))
-		if len(password) < 2 || password == "x-oauth-basic" || password == "api_token" { // a filler: the key is the user name
+		// a filler: the key is the user name
+		if len(password) < 2 || password == "x-oauth-basic" || password == "api_token" {
 			c.secrets[len(c.secrets)-1] = redact.Secret(user)
 		}
 	}

@@ -18,7 +18,9 @@ const earlyTimeout = 5 * time.Second
 
 // current returns the source's connection with a token that can be sent.
 // refused says that the provider has turned down the one it has.
-func (r *Resolver) current(ctx context.Context, n Need, x *oauth.Exchange, s *source, refused bool) (*Connection, error) {
+func (r *Resolver) current(
+	ctx context.Context, n Need, x *oauth.Exchange, s *source, refused bool,
+) (*Connection, error) {
 	seen := s.connection
 	if !refused && seen.Token.Fresh() || !seen.renewable() && seen.Token.Usable() {
 		return seen, nil
@@ -62,7 +64,9 @@ func (r *Resolver) current(ctx context.Context, n Need, x *oauth.Exchange, s *so
 }
 
 // renew makes the exchange for c, which is part of rec. early says that c's token still works.
-func (r *Resolver) renew(ctx context.Context, x *oauth.Exchange, rec *record, c *Connection, early bool) (*Connection, error) {
+func (r *Resolver) renew(
+	ctx context.Context, x *oauth.Exchange, rec *record, c *Connection, early bool,
+) (*Connection, error) {
 	save := func() error { return r.vault.Put(store.Lingering(ctx), rec.record(), rec) }
 	limited := ctx
 	if early {

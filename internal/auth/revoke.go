@@ -20,7 +20,8 @@ func (t *Target) Revoke(ctx context.Context, x *oauth.Exchange, c *Connection) e
 	if err := t.checkAddress("revocation_url", address); err != nil {
 		return err
 	}
-	if !slices.Contains(c.Origins, Origin(address)) && (c.Client == nil || Origin(c.Client.TokenURL) != Origin(address)) {
+	if !slices.Contains(c.Origins, Origin(address)) &&
+		(c.Client == nil || Origin(c.Client.TokenURL) != Origin(address)) {
 		return errors.New("auth.revocation_url is on neither the API's host nor that of token_url")
 	}
 	return x.Revoke(ctx, c.Client, address, c.Token)

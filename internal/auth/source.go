@@ -217,7 +217,8 @@ func (r *Resolver) fromDotenv(names []string) (name string, secret redact.Secret
 	for _, name := range names {
 		v := file[name]
 		if v.Err != nil {
-			return name, "", fault.Hinted(fault.New(fault.Config, "%s:%d: the value of %s %w", path, v.Line, name, v.Err),
+			return name, "", fault.Hinted(fault.New(fault.Config, "%s:%d: the value of %s %w", path, v.Line,
+				name, v.Err),
 				"mend that line")
 		}
 		if text := strings.TrimSpace(string(v.Text)); text != "" {
@@ -250,7 +251,8 @@ func (s *search) inCommand(ctx context.Context) (*source, error) {
 	}
 	if !chosen.allows(s.need, s.auth.Command) {
 		s.passed = fault.Hinted(fault.New(fault.Auth,
-			"this project gets the credential for %s from the command `%s` and sends it to %s, which you have not allowed",
+			"this project gets the credential for %s from the command `%s` and sends it to %s, which you have "+
+				"not allowed",
 			s.need.Name, s.auth.Command, Origin(s.need.Endpoint)),
 			"if you trust both, run `errand auth allow %s`", shellWord(s.need.Name))
 		return nil, nil

@@ -143,7 +143,8 @@ func (r *Resolver) Stored(ctx context.Context) ([]*Status, error) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *Status) int {
-		return cmp.Or(cmp.Compare(a.Workspace, b.Workspace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Tenant, b.Tenant))
+		return cmp.Or(cmp.Compare(a.Workspace, b.Workspace), cmp.Compare(a.Name, b.Name),
+			cmp.Compare(a.Tenant, b.Tenant))
 	})
 	return all, err
 }

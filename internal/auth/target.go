@@ -47,7 +47,8 @@ func Pick(m *project.Manifest, name string) (keys []string, err error) {
 		}
 	}
 	if keys == nil {
-		return nil, fault.Hinted(fault.New(fault.NotFound, "this project has no integration %q%s", name, fault.DidYouMean(name, providers)),
+		return nil, fault.Hinted(fault.New(fault.NotFound, "this project has no integration %q%s", name,
+			fault.DidYouMean(name, providers)),
 			"see `errand list integrations`, or import it with `errand get`")
 	}
 	return keys, nil
@@ -76,7 +77,8 @@ func FindTarget(ctx context.Context, p *project.Project, c *catalog.Catalog, nam
 		if t.Integration == nil {
 			t.Name, t.Integration = i.Provider, i
 		} else if !reflect.DeepEqual(i.Auth, t.Integration.Auth) {
-			return nil, fault.Hinted(fault.New(fault.Validation, `the integrations of %s differ in "auth"`, name), "name one of %s", strings.Join(keys, ", "))
+			return nil, fault.Hinted(fault.New(fault.Validation, `the integrations of %s differ in "auth"`, name),
+				"name one of %s", strings.Join(keys, ", "))
 		}
 		endpoints, further, err := c.Reach(ctx, i, t.Mode)
 		if err != nil {

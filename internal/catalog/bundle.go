@@ -144,7 +144,8 @@ func (b *bundle) compile(ctx context.Context, f format) (rows, error) {
 	}
 	switch {
 	case err != nil && f.foreign && ctx.Err() == nil:
-		return nil, fault.Hinted(fault.New(fault.Config, "the bundle of %s is broken: %w", b.provider, err), "%s", replaceBundle(b.provider))
+		return nil, fault.Hinted(fault.New(fault.Config, "the bundle of %s is broken: %w", b.provider, err), "%s",
+			replaceBundle(b.provider))
 	case err != nil:
 		return nil, err
 	case !f.foreign:
@@ -202,7 +203,8 @@ func rowsOf(api *tool.API) rows {
 				return err
 			}
 		}
-		return errors.Join(putJSON(briefsRow, briefs), putJSON(apiRow, about{api.Title, api.Server, api.Sandbox, api.Auth}))
+		return errors.Join(putJSON(briefsRow, briefs),
+			putJSON(apiRow, about{api.Title, api.Server, api.Sandbox, api.Auth}))
 	}
 }
 

@@ -84,7 +84,8 @@ func (c *Catalog) Lookup(ctx context.Context, id string) (*Entry, error) {
 	case f.entry.Enabled:
 		return f.entry, nil
 	case f.pin == nil:
-		return nil, fault.Hinted(fault.New(fault.NotFound, "%s is imported but not enabled", id), "run `errand add %s`", id)
+		return nil, fault.Hinted(fault.New(fault.NotFound, "%s is imported but not enabled", id),
+			"run `errand add %s`", id)
 	case len(f.pin.Lost) > 0:
 		return nil, Unguarded{id, f.pin.Lost}.Err()
 	case !unchanged(*f.pin, f.entry.Tool.Digest):
@@ -93,7 +94,8 @@ func (c *Catalog) Lookup(ctx context.Context, id string) (*Entry, error) {
 			"check it with `errand info %s`, then run `errand add %[1]s`", id)
 	}
 	move := moveOf(*f.pin, f.entry.Tool)
-	return nil, fault.Hinted(fault.New(fault.NotFound, "%s has moved: it was enabled as %s, and is now %s", id, move.From, move.To),
+	return nil, fault.Hinted(fault.New(fault.NotFound, "%s has moved: it was enabled as %s, and is now %s", id,
+		move.From, move.To),
 		"check it with `errand info %s`, then run `errand add %[1]s`", id)
 }
 
@@ -300,7 +302,8 @@ func enables(pin project.Pin, key, method, path, digest string) bool {
 // no part of that: a tool follows its integration for as long as it stays put.
 func allows(pin project.Pin, key, method, path string) bool {
 	pinned, _ := project.SplitRef(pin.Integration)
-	return cmp.Or(pinned, key) == key && strings.EqualFold(cmp.Or(pin.Method, method), method) && cmp.Or(pin.Path, path) == path
+	return cmp.Or(pinned, key) == key && strings.EqualFold(cmp.Or(pin.Method, method), method) &&
+		cmp.Or(pin.Path, path) == path
 }
 
 // unchanged reports whether a tool still has the definition that it was pinned to, if it was.

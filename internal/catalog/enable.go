@@ -125,7 +125,8 @@ func (l *Listing) offers(pattern string, wanted func(Brief) bool) error {
 		}
 	}
 	if writes {
-		return fault.Hinted(fault.New(fault.NotFound, "%q matches only tools that write", pattern), "leave out --read-only to enable them")
+		return fault.Hinted(fault.New(fault.NotFound, "%q matches only tools that write", pattern),
+			"leave out --read-only to enable them")
 	}
 	for _, i := range l.Integrations {
 		if i.Err != nil && owns(i.Key, pattern) {
@@ -133,9 +134,11 @@ func (l *Listing) offers(pattern string, wanted func(Brief) bool) error {
 		}
 	}
 	if slices.ContainsFunc(l.Tools, func(b Brief) bool { return strings.HasPrefix(b.ID, pattern+".") }) {
-		return fault.Hinted(fault.New(fault.NotFound, "%q is a group of tools, not one", pattern), "run `errand add '%s.*'` to enable them all", pattern)
+		return fault.Hinted(fault.New(fault.NotFound, "%q is a group of tools, not one", pattern),
+			"run `errand add '%s.*'` to enable them all", pattern)
 	}
-	return fault.Hinted(fault.New(fault.NotFound, "no imported tool matches %q%s", pattern, didYouMean(pattern, l.Tools)),
+	return fault.Hinted(fault.New(fault.NotFound, "no imported tool matches %q%s", pattern,
+		didYouMean(pattern, l.Tools)),
 		"see `errand list methods`, and quote a pattern so that the shell leaves its * alone")
 }
 

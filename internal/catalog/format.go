@@ -28,10 +28,13 @@ type format struct {
 	claims func(root *doc.Object) bool
 	// gather makes a description self-contained, and returns warnings.
 	gather  func(ctx context.Context, root *doc.Object, location string, read reader) ([]string, error)
-	compile func(ctx context.Context, root *doc.Object, src source, progress func(done, total int)) (*tool.API, error)
+	compile func(ctx context.Context, root *doc.Object, src source, progress progressFunc) (*tool.API, error)
 	// asReleased is gather as the first release had it, if that saved something else.
 	asReleased func(ctx context.Context, root *doc.Object) error
 }
+
+// progressFunc is told how many of the operations have been compiled. It may be nil.
+type progressFunc = func(done, total int)
 
 type reader = func(ctx context.Context, location string) ([]byte, error)
 
@@ -43,7 +46,7 @@ func formats() []format {
 		file: "openapi.json", takesRequests: true,
 		claims: func(root *doc.Object) bool { return root.Has("openapi") || root.Has("swagger") },
 		gather: openapi.Bundle,
-		compile: func(ctx context.Context, root *doc.Object, src source, progress func(done, total int)) (*tool.API, error) {
+		compile: func(ctx context.Context, root *doc.Object, src source, progress progressFunc) (*tool.API, error) {
 			opts := openapi.Options{Vars: src.Vars, Progress: progress}
 			if isURL(src.From) {
 				opts.Source = src.From
@@ -64,7 +67,7 @@ func formats() []format {
 		gather: func(ctx context.Context, root *doc.Object, _ string, _ reader) ([]string, error) {
 			return postman.Reduce(ctx, root)
 		},
-		compile: func(_ context.Context, root *doc.Object, src source, _ func(done, total int)) (*tool.API, error) {
+		compile: func(_ context.Context, root *doc.Object, src source, _ progressFunc) (*tool.API, error) {
 			return postman.Compile(root, src.Vars)
 		},
 		asReleased: postman.ReduceAsReleased,
@@ -73,23 +76,25 @@ func formats() []format {
 		claims: wreken.Is,
 		gather: func(context.Context, *doc.Object, string, reader) ([]string, error) {
 			return nil, fault.Hinted(fault.New(fault.Config, "a wrekenfile is not imported, but read where it stands"),
-				"put it at .swytchcode/integrations/<provider>/<library>/<version>/%s, as manifest.json names them", wrekenFile)
+				"put it at .swytchcode/integrations/<provider>/<library>/<version>/%s, as manifest.json names them",
+				wrekenFile)
 		},
-		compile: func(ctx context.Context, root *doc.Object, src source, _ func(done, total int)) (*tool.API, error) {
+		compile: func(ctx context.Context, root *doc.Object, src source, _ progressFunc) (*tool.API, error) {
 			preset := provider.Choose(src.provider, wreken.Server(root))
-			return wreken.Compile(ctx, root, wreken.Options{Provider: src.provider, Brackets: preset != nil && preset.Brackets})
+			opts := wreken.Options{Provider: src.provider, Brackets: preset != nil && preset.Brackets}
+			return wreken.Compile(ctx, root, opts)
 		},
 	}, graphQLFormat(), {
 		file: googleFile, takesRequests: true,
 		claims: google.Is, gather: selfContained,
-		compile: func(ctx context.Context, root *doc.Object, _ source, _ func(done, total int)) (*tool.API, error) {
+		compile: func(ctx context.Context, root *doc.Object, _ source, _ progressFunc) (*tool.API, error) {
 			return google.Compile(ctx, root)
 		},
 	}, {
 		file: "curl.json", takesRequests: true,
 		claims: func(root *doc.Object) bool { return root.Str("curl") == curlDescription().Str("curl") },
 		gather: selfContained,
-		compile: func(_ context.Context, _ *doc.Object, src source, _ func(done, total int)) (*tool.API, error) {
+		compile: func(_ context.Context, _ *doc.Object, src source, _ progressFunc) (*tool.API, error) {
 			return &tool.API{Title: "curl commands", Server: src.Server}, nil
 		},
 	}}
@@ -99,7 +104,7 @@ func selfContained(context.Context, *doc.Object, string, reader) ([]string, erro
 
 // tools compiles a description, and what was added to it.
 func (f format) tools(
-	ctx context.Context, root *doc.Object, src source, progress func(done, total int),
+	ctx context.Context, root *doc.Object, src source, progress progressFunc,
 ) (*tool.API, error) {
 	api, err := f.compile(ctx, root, src, progress)
 	if err != nil {

@@ -27,7 +27,7 @@ func graphQLFormat() format {
 			graphql.Reduce(root)
 			return nil, nil
 		},
-		compile: func(ctx context.Context, root *doc.Object, src source, _ func(done, total int)) (*tool.API, error) {
+		compile: func(ctx context.Context, root *doc.Object, src source, _ progressFunc) (*tool.API, error) {
 			opts := graphql.Options{Operations: src.Operations, Adding: src.adding, Path: src.Path}
 			api, err := graphql.Compile(ctx, root, opts)
 			if err == nil {

@@ -238,7 +238,8 @@ func (c *Catalog) install(ctx context.Context, e *project.Edit, m *importing) er
 	if err := m.updateEntry(key, manifest.Ensure(key), version, old); err != nil {
 		return err
 	}
-	if m.Integration, err = project.ParseIntegration(c.project.Path(project.ManifestFile), key, manifest.Get(key)); err != nil {
+	m.Integration, err = project.ParseIntegration(c.project.Path(project.ManifestFile), key, manifest.Get(key))
+	if err != nil {
 		return err
 	}
 	tooling, err := e.Tooling()
@@ -252,8 +253,13 @@ func (c *Catalog) install(ctx context.Context, e *project.Edit, m *importing) er
 
 // sameTitle allows for a title that holds its version.
 func sameTitle(a, b string) bool {
-	letters := strings.NewReplacer("0", "", "1", "", "2", "", "3", "", "4", "", "5", "", "6", "", "7", "", "8", "", "9", "", ".", "")
-	return strings.EqualFold(letters.Replace(a), letters.Replace(b))
+	dropVersion := func(r rune) rune {
+		if strings.ContainsRune("0123456789.", r) {
+			return -1
+		}
+		return r
+	}
+	return strings.EqualFold(strings.Map(dropVersion, a), strings.Map(dropVersion, b))
 }
 
 func (c *Catalog) earlier(ctx context.Context, key string) earlier {
@@ -307,7 +313,8 @@ func (m *importing) putBundle(e *project.Edit, folder string) error {
 	data := doc.Indent(m.root, bundleLevels)
 	m.root = nil // the largest thing held, and not needed again
 	if len(data) > MaxDescription {
-		return fault.New(fault.Config, "the description, as one JSON file, is larger than the limit of %d MiB", MaxDescription>>20)
+		return fault.New(fault.Config, "the description, as one JSON file, is larger than the limit of %d MiB",
+			MaxDescription>>20)
 	}
 	m.src.SHA256 = sumOf(data)
 	if err := putSource(e, folder, m.src); err != nil {

@@ -230,7 +230,8 @@ func (x *index) sweep() {
 		if err != nil || f.Name() == own || f.Name() == "lock" {
 			continue
 		}
-		if strings.HasPrefix(f.Name(), prefix) || strings.HasSuffix(f.Name(), ".tmp") || time.Since(info.ModTime()) > maxIndexAge {
+		if strings.HasPrefix(f.Name(), prefix) || strings.HasSuffix(f.Name(), ".tmp") ||
+			time.Since(info.ModTime()) > maxIndexAge {
 			_ = os.Remove(filepath.Join(indexDir(x.home), f.Name()))
 		}
 	}

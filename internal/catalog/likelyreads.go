@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	readVerbs  = "count describe estimate fetch find get list lookup preview query read retrieve search tokenise tokenize"
+	readVerbs = "count describe estimate fetch find get list lookup preview query read retrieve search " +
+		"tokenise tokenize"
 	writeVerbs = "add cancel clear create delete execute import insert mark move remove replace reset revoke run " +
 		"save send set start submit update upload upsert write"
 )

@@ -16,7 +16,7 @@ func mcpFormat() format {
 	return format{
 		file: mcpFile, claims: mcp.Is,
 		gather: selfContained,
-		compile: func(_ context.Context, root *doc.Object, _ source, _ func(done, total int)) (*tool.API, error) {
+		compile: func(_ context.Context, root *doc.Object, _ source, _ progressFunc) (*tool.API, error) {
 			return mcp.Compile(root)
 		},
 	}

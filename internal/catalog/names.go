@@ -29,13 +29,16 @@ func Name(given string) string { return snake(given) }
 // starts an environment variable.
 func CheckName(given string) (string, error) {
 	name := snake(given)
-	odd := strings.ContainsFunc(strings.ToLower(given), func(r rune) bool { return !isWordChar(r) && !strings.ContainsRune("_- .", r) })
+	odd := strings.ContainsFunc(strings.ToLower(given), func(r rune) bool {
+		return !isWordChar(r) && !strings.ContainsRune("_- .", r)
+	})
 	switch {
 	case odd || name == "" || name[0] < 'a' || len(name) > maxName:
 		return "", fault.Hinted(fault.New(fault.Validation, "%q cannot name an integration", given),
 			"give --name up to %d ASCII letters, digits and underscores, starting with a letter", maxName)
 	case name == "errand" || name == "swytchcode":
-		return "", fault.Hinted(fault.New(fault.Validation, "%q cannot name an integration: %s_TOKEN is the service token, and would be sent to it", name, strings.ToUpper(name)),
+		return "", fault.Hinted(fault.New(fault.Validation, "%q cannot name an integration: %s_TOKEN is the service "+
+			"token, and would be sent to it", name, strings.ToUpper(name)),
 			"choose another with --name")
 	}
 	return name, nil
@@ -44,11 +47,13 @@ func CheckName(given string) (string, error) {
 // deriveName takes the first run of telling words in a description's title, or
 // else in its file's name.
 func deriveName(title, location string) (string, error) {
-	noise := strings.Fields("a an and api apis beta definition description doc docs documentation for http oas of official openapi preview public reference rest restful s spec specification swagger the version web")
+	noise := strings.Fields("a an and api apis beta definition description doc docs documentation for http oas of " +
+		"official openapi preview public reference rest restful s spec specification swagger the version web")
+	separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 	file, _, _ := strings.Cut(path.Base(location), "?")
 	for _, text := range []string{title, strings.TrimSuffix(file, path.Ext(file))} {
 		var words []string
-		for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		for word := range strings.FieldsFuncSeq(strings.ToLower(text), separates) {
 			version := strings.Trim(strings.TrimPrefix(word, "v"), "0123456789") == ""
 			if word = importer.Snake(word); !version && word != "" && !slices.Contains(noise, word) && len(words) < 3 {
 				words = append(words, word)
@@ -60,7 +65,8 @@ func deriveName(title, location string) (string, error) {
 			return name, nil
 		}
 	}
-	return "", fault.Hinted(fault.New(fault.Validation, "the description's title gives no name for the integration"), "choose one with --name")
+	return "", fault.Hinted(fault.New(fault.Validation, "the description's title gives no name for the integration"),
+		"choose one with --name")
 }
 
 // folderVersion makes a description's version fit to name a folder on any system.

@@ -56,7 +56,8 @@ func (c *Catalog) originOf(opts ImportOptions) (*origin, error) {
 		return webOrigin(opts)
 	}
 	if scheme, _, ok := strings.Cut(opts.Source, "://"); ok {
-		return nil, fault.New(fault.Validation, "cannot read a %s: URL; give a file's path, or an http or https URL", scheme)
+		return nil, fault.New(fault.Validation,
+			"cannot read a %s: URL; give a file's path, or an http or https URL", scheme)
 	}
 	info, err := os.Stat(opts.Source)
 	switch {
@@ -67,7 +68,8 @@ func (c *Catalog) originOf(opts ImportOptions) (*origin, error) {
 	case err != nil:
 		return nil, fault.New(fault.Validation, "%w", err)
 	case info.IsDir():
-		return nil, fault.Hinted(fault.New(fault.Validation, "%s is a folder", opts.Source), "name the description's main file; the files it refers to are found from there")
+		return nil, fault.Hinted(fault.New(fault.Validation, "%s is a folder", opts.Source),
+			"name the description's main file; the files it refers to are found from there")
 	}
 	path, err := filepath.Abs(opts.Source)
 	if err != nil {
@@ -138,7 +140,8 @@ func parseDescription(name string, data []byte) (*doc.Object, error) {
 // loosely for their Content-Type to decide.
 func isHTML(data []byte) bool {
 	start := strings.ToLower(strings.TrimLeft(string(data[:min(len(data), 2048)]), "\ufeff \t\r\n"))
-	return strings.HasPrefix(start, "<") && (strings.Contains(start, "<html") || strings.Contains(start, "<!doctype html"))
+	return strings.HasPrefix(start, "<") &&
+		(strings.Contains(start, "<html") || strings.Contains(start, "<!doctype html"))
 }
 
 func htmlError(name string) error {

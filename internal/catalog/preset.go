@@ -23,7 +23,8 @@ func presetOf(key string, entry *doc.Object, server string) (*provider.Preset, e
 		if p := provider.Named(name); p != nil {
 			return p, nil
 		}
-		return nil, fault.Hinted(fault.New(fault.Config, "manifest.json: %s.preset must be a preset's name or false, not %s%s",
+		return nil, fault.Hinted(fault.New(fault.Config,
+			"manifest.json: %s.preset must be a preset's name or false, not %s%s",
 			key, doc.Marshal(set), fault.DidYouMean(name, names)), "the presets are %s", strings.Join(names, ", "))
 	}
 }

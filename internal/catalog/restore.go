@@ -34,7 +34,7 @@ type Restoration struct {
 // Restore gets each description that the project lacks from its recorded source,
 // checks every digest, and builds the index. It changes neither the manifest nor
 // tooling.json, and one integration's failure does not stop the others.
-func (c *Catalog) Restore(ctx context.Context, fetch func(context.Context, string) ([]byte, error)) ([]Restoration, error) {
+func (c *Catalog) Restore(ctx context.Context, fetch reader) ([]Restoration, error) {
 	t, err := c.project.Tooling()
 	if err != nil {
 		return nil, err
@@ -45,7 +45,8 @@ func (c *Catalog) Restore(ctx context.Context, fetch func(context.Context, strin
 	}
 	keys := slices.Clone(manifest.Keys())
 	for _, key := range t.Integrations.Keys() {
-		if !slices.ContainsFunc(keys, func(ref string) bool { listed, _ := project.SplitRef(ref); return listed == key }) {
+		isEntry := func(ref string) bool { listed, _ := project.SplitRef(ref); return listed == key }
+		if !slices.ContainsFunc(keys, isEntry) {
 			keys = append(keys, key)
 		}
 	}
@@ -69,7 +70,9 @@ func (c *Catalog) Restore(ctx context.Context, fetch func(context.Context, strin
 	return all, nil
 }
 
-func (c *Catalog) restore(ctx context.Context, i *project.Integration, copied *doc.Object, fetch func(context.Context, string) ([]byte, error)) (status string, tools int, err error) {
+func (c *Catalog) restore(
+	ctx context.Context, i *project.Integration, copied *doc.Object, fetch reader,
+) (status string, tools int, err error) {
 	b := &bundle{dir: c.project.Path(i.Folder())}
 	b.source.path = filepath.Join(b.dir, sourceFile)
 	src, err := readSource(b.source.path)
@@ -109,10 +112,14 @@ func (c *Catalog) restore(ctx context.Context, i *project.Integration, copied *d
 }
 
 // retrieve reads a description again, and returns it as an import would save it.
-func (c *Catalog) retrieve(ctx context.Context, i *project.Integration, src source, fetch func(context.Context, string) ([]byte, error)) (format, []byte, error) {
+func (c *Catalog) retrieve(
+	ctx context.Context, i *project.Integration, src source, fetch reader,
+) (format, []byte, error) {
 	refuse := func(problem, from string) (format, []byte, error) {
-		return format{}, nil, fault.Hinted(fault.New(fault.Config, "the description of %s is missing, and %s", i.Key, problem),
-			"copy %s from someone who has it, or import it afresh with `errand get %s --name %s`", i.Folder(), from, snake(i.Provider))
+		return format{}, nil, fault.Hinted(fault.New(fault.Config, "the description of %s is missing, and %s",
+			i.Key, problem),
+			"copy %s from someone who has it, or import it afresh with `errand get %s --name %s`", i.Folder(), from,
+			snake(i.Provider))
 	}
 	switch {
 	case i.MCP != nil:
@@ -148,7 +155,8 @@ func (c *Catalog) retrieve(ctx context.Context, i *project.Integration, src sour
 		if former := m.format.savedByRelease(ctx, from); sumOf(former) == src.SHA256 {
 			return m.format, former, nil
 		}
-		return refuse(fmt.Sprintf("%s has changed since it was imported: its SHA-256 is %.12s, not %.12s", src.From, sum, src.SHA256), src.From)
+		return refuse(fmt.Sprintf("%s has changed since it was imported: its SHA-256 is %.12s, not %.12s", src.From,
+			sum, src.SHA256), src.From)
 	}
 	return m.format, data, nil
 }

@@ -134,7 +134,8 @@ func schemaOfType(name string) *doc.Object {
 func (c *Catalog) savedScript(id string, pin *project.Pin) (*found, error) {
 	file := c.savedScripts()[id]
 	if file == "" && pin != nil && pin.Method == ScriptMethod {
-		e := fault.New(fault.NotFound, "%s is enabled, but there is no such script in %s", id, c.project.Path(scriptFolder))
+		e := fault.New(fault.NotFound, "%s is enabled, but there is no such script in %s", id,
+			c.project.Path(scriptFolder))
 		return nil, fault.Hinted(e, "run `errand remove %s`", id)
 	} else if file == "" {
 		return nil, nil

@@ -30,7 +30,8 @@ func (b *bundle) applyShapes(ctx context.Context, i *project.Integration, t *too
 				return badShape(i, s, fmt.Errorf("pin fits no tool. For %s, %w", t.ID, lacks))
 			}
 			t.Pins = slices.DeleteFunc(t.Pins, func(p tool.Pin) bool {
-				return p.Field == pin.Field || strings.HasPrefix(p.Field, "headers.") && strings.EqualFold(p.Field, pin.Field)
+				return p.Field == pin.Field ||
+					strings.HasPrefix(p.Field, "headers.") && strings.EqualFold(p.Field, pin.Field)
 			})
 			t.Pins = append(t.Pins, pin)
 		}

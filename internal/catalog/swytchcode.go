@@ -26,9 +26,11 @@ var errRefused = errors.New("cannot be used")
 func (c *Catalog) noBundle(i *project.Integration, dir string) error {
 	if !c.project.Swytchcode() || c.wasImported(i) {
 		return fault.Hinted(fault.New(fault.Config, "%s has no description that errand can read in %s", i.Ref(), dir),
-			"run `errand bootstrap`, or import its OpenAPI description with `errand get <file or URL> --name %s`", snake(i.Provider))
+			"run `errand bootstrap`, or import its OpenAPI description with `errand get <file or URL> --name %s`",
+			snake(i.Provider))
 	}
-	return fault.Hinted(fault.New(fault.Config, "%s %w: %s is missing, and tooling.json holds no method or path", i.Ref(), errNoBundle, filepath.Join(dir, wrekenFile)),
+	return fault.Hinted(fault.New(fault.Config, "%s %w: %s is missing, and tooling.json holds no method or path",
+		i.Ref(), errNoBundle, filepath.Join(dir, wrekenFile)),
 		"%s", replaceBundle(i.Provider))
 }
 
@@ -48,7 +50,8 @@ func replaceBundle(name string) string {
 	if p := provider.Named(name); p != nil && p.Address("") != "" {
 		get = "errand get " + p.Name
 	}
-	return fmt.Sprintf("copy a whole %s there from a machine that has one, or import the provider's OpenAPI description with `%s` and `errand add` its tools, which have other ids", wrekenFile, get)
+	return fmt.Sprintf("copy a whole %s there from a machine that has one, or import the provider's OpenAPI "+
+		"description with `%s` and `errand add` its tools, which have other ids", wrekenFile, get)
 }
 
 // unfetched reports whether err is only that an integration which the project
@@ -97,5 +100,6 @@ func (b *bundle) refusal(ctx context.Context, id string) error {
 		return err
 	}
 	file := filepath.Join(b.dir, wrekenFile)
-	return fault.Hinted(fault.New(fault.Config, "%s: %s %w: %s", file, id, errRefused, why), "mend that method, or %s", replaceBundle(b.provider))
+	return fault.Hinted(fault.New(fault.Config, "%s: %s %w: %s", file, id, errRefused, why), "mend that method, or %s",
+		replaceBundle(b.provider))
 }

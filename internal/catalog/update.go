@@ -40,7 +40,9 @@ func (m *importing) updateEntry(key string, entry *doc.Object, version string, o
 		entry.Set("execution_policy", &doc.Object{})
 	}
 	if entry.Str("production_endpoint") != "" { // the importer's advice has been taken
-		m.Warnings = slices.DeleteFunc(m.Warnings, func(w string) bool { return strings.HasSuffix(w, "with --base-url") })
+		m.Warnings = slices.DeleteFunc(m.Warnings, func(w string) bool {
+			return strings.HasSuffix(w, "with --base-url")
+		})
 	}
 	return nil
 }

@@ -106,9 +106,11 @@ func compileWorkflows(file string, d *arazzo.Document, l *library) (entries []*E
 	for _, w := range compiled.Workflows {
 		id := workflowID(w)
 		if other, taken := ids[id]; taken {
-			problems = append(problems, fault.Problem{Path: "workflows." + w.ID, Message: fmt.Sprintf("its tool would be %s, as that of %s is", id, other)})
+			problems = append(problems, fault.Problem{Path: "workflows." + w.ID,
+				Message: fmt.Sprintf("its tool would be %s, as that of %s is", id, other)})
 		} else if l.has(d.Name, id) {
-			problems = append(problems, fault.Problem{Path: "workflows." + w.ID, Message: id + " is an operation's id; rename the workflow, or give another --name"})
+			problems = append(problems, fault.Problem{Path: "workflows." + w.ID,
+				Message: id + " is an operation's id; rename the workflow, or give another --name"})
 		}
 		ids[id] = w.ID
 	}
@@ -147,10 +149,12 @@ func workflowID(w *arazzo.Workflow) string {
 func workflowEntry(p *arazzo.Program) *Entry {
 	w, operations := p.Workflows[p.Entry], p.Operations()
 	ids := stepTools(p)
-	i := &project.Integration{Key: w.Document + "." + workflowLibrary, Provider: w.Document, Library: workflowLibrary, Version: "1"}
+	i := &project.Integration{Key: w.Document + "." + workflowLibrary, Provider: w.Document, Library: workflowLibrary,
+		Version: "1"}
 	return &Entry{Workflow: p, Integration: i, Tool: &tool.Tool{
-		ID: workflowID(w), Integration: i.Ref(), OperationID: w.ID, Summary: strings.TrimSpace(w.Summary), Description: strings.TrimSpace(w.Description),
-		Method: WorkflowMethod, Path: strings.Join(ids, ",") + "#" + sumOf([]byte(strings.Join(operations, "\n")))[:12],
+		ID: workflowID(w), Integration: i.Ref(), OperationID: w.ID, Method: WorkflowMethod,
+		Summary: strings.TrimSpace(w.Summary), Description: strings.TrimSpace(w.Description),
+		Path:   strings.Join(ids, ",") + "#" + sumOf([]byte(strings.Join(operations, "\n")))[:12],
 		Bodies: []tool.Body{{ContentType: "application/json", Schema: w.Inputs}}, Defs: w.Defs,
 		BodyRequired: len(requiredOf(w)) > 0, Public: true,
 	}}
@@ -200,7 +204,8 @@ func (c *Catalog) workflow(ctx context.Context, id string, pin *project.Pin) (*f
 func (c *Catalog) pinnedWorkflow(ctx context.Context, id string, pin *project.Pin) (*found, error) {
 	f, err := c.workflow(ctx, id, pin)
 	if f == nil && err == nil {
-		err = fault.Hinted(fault.New(fault.NotFound, "%s is enabled, but there is no such workflow in %s", id, c.project.Path(workflowFolder)),
+		err = fault.Hinted(fault.New(fault.NotFound, "%s is enabled, but there is no such workflow in %s", id,
+			c.project.Path(workflowFolder)),
 			"run `errand remove %s`, and see `errand list workflows`", id)
 	}
 	return f, err

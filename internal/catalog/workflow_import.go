@@ -40,7 +40,8 @@ func notAnAPI(from *origin, root *doc.Object, data []byte) error {
 	case !arazzo.Is(root):
 		return nil
 	case len(data) > maxArazzo:
-		return fault.New(fault.Config, "%s is larger than the limit of %d MiB for an Arazzo description", from.name, maxArazzo>>20)
+		return fault.New(fault.Config, "%s is larger than the limit of %d MiB for an Arazzo description", from.name,
+			maxArazzo>>20)
 	}
 	return arazzoError{&arazzoFile{Document: &arazzo.Document{Root: root}, data: data, from: from}}
 }
@@ -73,7 +74,9 @@ func (in *incoming) api(name string) *incomingAPI {
 }
 
 // get reads a source. It returns nil for an API.
-func (in *incoming) get(ctx context.Context, c *Catalog, from *arazzo.Document, s arazzo.Source) (*arazzo.Document, error) {
+func (in *incoming) get(
+	ctx context.Context, c *Catalog, from *arazzo.Document, s arazzo.Source,
+) (*arazzo.Document, error) {
 	name, err := CheckName(s.Name)
 	if err != nil {
 		return nil, err
@@ -196,7 +199,9 @@ func (c *Catalog) putWorkflows(e *project.Edit, file string, data []byte, done *
 }
 
 // checkIncoming finds every fault, before anything is written. It returns where each document goes.
-func (c *Catalog) checkIncoming(ctx context.Context, in *incoming, done *Imported) (entries []*Entry, files []string, err error) {
+func (c *Catalog) checkIncoming(
+	ctx context.Context, in *incoming, done *Imported,
+) (entries []*Entry, files []string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.refreshManifest(); err != nil {
@@ -206,7 +211,8 @@ func (c *Catalog) checkIncoming(ctx context.Context, in *incoming, done *Importe
 	first, l := in.documents[0], &library{ctx: ctx, c: c, incoming: in}
 	if done.Replaced = c.arazzo.files[first.Name] != nil; done.Replaced && in.opts.Name == "" {
 		if old, err := l.stored(first.Name); err == nil && !sameTitle(old.Root.Obj("info").Str("title"), done.Title) {
-			return nil, nil, fault.Hinted(fault.New(fault.Validation, "the name %s is taken by %q", first.Name, old.Root.Obj("info").Str("title")),
+			return nil, nil, fault.Hinted(fault.New(fault.Validation, "the name %s is taken by %q", first.Name,
+				old.Root.Obj("info").Str("title")),
 				"choose another with --name, or give --name %s to replace it", first.Name)
 		}
 	}
@@ -230,17 +236,21 @@ func (in *incoming) checkEndpoints() error {
 		return nil
 	}
 	if len(in.apis) == 0 && !slices.ContainsFunc(in.existing, func(i *project.Integration) bool {
-		return !sameURL(cmp.Or(o.BaseURL, i.Production), i.Production) || !sameURL(cmp.Or(o.SandboxURL, i.Sandbox), i.Sandbox)
+		return !sameURL(cmp.Or(o.BaseURL, i.Production), i.Production) ||
+			!sameURL(cmp.Or(o.SandboxURL, i.Sandbox), i.Sandbox)
 	}) {
 		return nil
 	}
-	return fault.Hinted(fault.New(fault.Validation, "--base-url and --sandbox-url apply to workflows only if they have one source, and it is not imported yet"),
-		"import each source first, under its name in sourceDescriptions, or set its endpoint in %s", project.ManifestFile)
+	return fault.Hinted(fault.New(fault.Validation,
+		"--base-url and --sandbox-url apply to workflows only if they have one source, and it is not imported yet"),
+		"import each source first, under its name in sourceDescriptions, or set its endpoint in %s",
+		project.ManifestFile)
 }
 
 // compareEnabled notes the enabled workflows that this import stops.
 func (c *Catalog) compareEnabled(tooling *doc.Object, entries []*Entry, done *Imported) {
-	done.Mode, done.Tools, done.Integration = cmp.Or(tooling.Str("mode"), project.Production), len(entries), entries[0].Integration
+	done.Mode = cmp.Or(tooling.Str("mode"), project.Production)
+	done.Tools, done.Integration = len(entries), entries[0].Integration
 	for _, e := range entries {
 		done.Workflows = append(done.Workflows, e.Tool.ID)
 	}

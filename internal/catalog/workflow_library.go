@@ -66,11 +66,13 @@ func (l *library) Open(from *arazzo.Document, s arazzo.Source) (*arazzo.Document
 	case mayBeArazzo && l.c.arazzo.files[name] != nil:
 		return l.stored(name)
 	case in == nil || in.document(from.Name) == nil:
-		return nil, fmt.Errorf("nothing is imported under the name %s; run `errand get <its description> --name %[1]s`", name)
+		return nil, fmt.Errorf("nothing is imported under the name %s; run `errand get <its description> --name %[1]s`",
+			name)
 	}
 	d, err := l.incoming.get(l.ctx, l.c, from, s)
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be imported: %w. To supply it, run `errand get <its description> --name %s`", s.URL, fault.From(err, fault.Config), name)
+		return nil, fmt.Errorf("%s cannot be imported: %w. To supply it, run `errand get <its description> --name %s`",
+			s.URL, fault.From(err, fault.Config), name)
 	}
 	return d, nil
 }
@@ -106,7 +108,8 @@ func (l *library) toolsOf(i *project.Integration, want arazzo.Locator) ([]*tool.
 		return []*tool.Tool{t}, nil
 	}
 	briefs, bad := l.c.briefs(l.ctx, i)
-	if at := slices.IndexFunc(briefs, func(b Brief) bool { return b.Method == want.Method && b.Path == want.Path }); at >= 0 {
+	atRoute := func(b Brief) bool { return b.Method == want.Method && b.Path == want.Path }
+	if at := slices.IndexFunc(briefs, atRoute); at >= 0 {
 		briefs = briefs[at : at+1]
 	}
 	var all []*tool.Tool

@@ -64,7 +64,8 @@ func Variables(template string) (names []string) {
 // IsCredential reports whether a header or a query parameter is named as only a credential is.
 func IsCredential(name string) bool {
 	name = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
-	for end := range strings.FieldsSeq("authorization apikey apitoken accesstoken authtoken authkey privatetoken subscriptionkey") {
+	for end := range strings.FieldsSeq("authorization apikey apitoken accesstoken authtoken authkey privatetoken " +
+		"subscriptionkey") {
 		if strings.HasSuffix(name, end) {
 			return true
 		}

@@ -36,7 +36,8 @@ func inputsOf(t *tool.Tool) (inputs []input) {
 	if len(t.Bodies) > 0 {
 		body := parse(t.Bodies[0].Schema)
 		for _, name := range body.Properties() {
-			inputs = append(inputs, input{name, []string{"body", name}, func() schema.Schema { return body.Property(name) }})
+			property := func() schema.Schema { return body.Property(name) }
+			inputs = append(inputs, input{name, []string{"body", name}, property})
 		}
 	}
 	return inputs
@@ -106,7 +107,8 @@ func (p *pager) inputNamed(names string) *input {
 // input returns the one that a setting names. If the description lacks it, it goes in the query, or a POST's body.
 func (p *pager) input(name string) input {
 	for _, steps := range [][]string{{name}, strings.Split(name, ".")} {
-		if i := slices.IndexFunc(p.inputs, func(in input) bool { return in.name == steps[0] }); i >= 0 && len(steps) == 1 {
+		i := slices.IndexFunc(p.inputs, func(in input) bool { return in.name == steps[0] })
+		if i >= 0 && len(steps) == 1 {
 			return p.inputs[i]
 		} else if i >= 0 {
 			return input{name: name, path: slices.Concat(p.inputs[i].path, steps[1:])}

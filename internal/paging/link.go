@@ -98,7 +98,7 @@ func (p *pager) follow(page *page, address string) (*step, error) {
 	}
 	// What looks like a link in a body may be somebody's data, so a guess does not lead to another resource.
 	if p.guessed && p.style == "url" && !p.under(to) {
-		return nil, needsSetting(`the next page is at another path, %s; pagination's style "url" follows one`, to.Path)
+		return nil, unclear(`the next page is at another path, %s; pagination's style "url" follows one`, to.Path)
 	}
 	p.offPath = true
 	return &step{address: to}, nil
@@ -123,7 +123,7 @@ func (p *pager) takeQuery(page *page, args *doc.Object, theirs url.Values) (move
 		if param == nil {
 			p.declare(name)
 		} else if param.In != tool.InQuery { // a link may not choose another resource
-			return false, needsSetting("the next page's %q is not a query parameter of this tool", name)
+			return false, unclear("the next page's %q is not a query parameter of this tool", name)
 		}
 		list := make([]any, len(values))
 		for i, v := range values {

@@ -64,7 +64,8 @@ func Exec(ctx context.Context, c *engine.Call) api.Answer {
 	items := c.NewSpool(l.whole, 0)
 	err := items.Finish(l.gather(ctx, items))
 	if err == nil {
-		return c.Succeed(ctx, l.whole, &api.Result{CallID: c.ID, Attempts: c.Attempts, Pages: l.pages}, journal.Receipt{})
+		return c.Succeed(ctx, l.whole, &api.Result{CallID: c.ID, Attempts: c.Attempts, Pages: l.pages},
+			journal.Receipt{})
 	}
 	e := c.Fail(err)
 	if l.pages > 0 {
@@ -167,7 +168,8 @@ func (s *step) text() []byte {
 func (l *list) fetch(ctx context.Context, next *step) (*page, error) {
 	if limit := cmp.Or(l.Request.MaxPages, l.Policy.Pagination.MaxPages); l.pages-l.spare == limit && limit > 0 {
 		e := fault.New(fault.Validation, "the page limit was reached before the end of the list")
-		return nil, fault.Hinted(e, "ask for larger pages or a narrower list; the owner can raise the limit (max-pages)")
+		return nil, fault.Hinted(e,
+			"ask for larger pages or a narrower list; the owner can raise the limit (max-pages)")
 	}
 	if first := l.asked.add(next.text(), l.pages+1); first > 0 {
 		return nil, looping("the provider leads back to page %d", first)

@@ -80,7 +80,8 @@ func (p *pager) againstTotal(page *page) (short, whole bool) {
 		return false, false
 	case page.pages > 0 && at.pages >= 0:
 		short = at.pages+1 < page.pages
-	case page.total < n, page.total == n && page.looseTotal && plain(page.totalName) == "count": // it may count the page
+	// it may count the page
+	case page.total < n, page.total == n && page.looseTotal && plain(page.totalName) == "count":
 		return false, false
 	case at.items >= 0:
 		short = at.items+n < page.total

@@ -64,14 +64,14 @@ func (page *page) ask(ctx context.Context, name, filter string) (json.RawMessage
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
-		return nil, needsSetting("pagination.%s failed: %w", name, err)
+		return nil, unclear("pagination.%s failed: %w", name, err)
 	case len(outputs) > 1:
-		return nil, needsSetting("pagination.%s must give one value, not %d", name, len(outputs))
+		return nil, unclear("pagination.%s must give one value, not %d", name, len(outputs))
 	}
 	return append(outputs, json.RawMessage("null"))[0], nil
 }
 
-func needsSetting(format string, args ...any) error {
+func unclear(format string, args ...any) error {
 	return fault.Hinted(fault.New(fault.Config, format, args...),
 		"set `pagination` in the tool's execution_policy; docs/pagination.md has examples")
 }
@@ -84,7 +84,8 @@ func (p *pager) readMarks(ctx context.Context, page *page) error {
 	}
 	page.told = string(told)
 	if p.settings.Total == "" {
-		if page.looseTotal && plain(page.totalName) == "count" && p.inputNamed("count") != nil { // it is the size asked for
+		// it is the size asked for
+		if page.looseTotal && plain(page.totalName) == "count" && p.inputNamed("count") != nil {
 			page.total = -1
 		}
 		return nil
@@ -96,7 +97,7 @@ func (p *pager) readMarks(ctx context.Context, page *page) error {
 	}
 	page.total, err = strconv.Atoi(textOf(total))
 	if err != nil {
-		return needsSetting("pagination.total does not give a whole number")
+		return unclear("pagination.total does not give a whole number")
 	}
 	return nil
 }
@@ -127,15 +128,15 @@ func (p *pager) findItems(ctx context.Context, page *page) (json.RawMessage, err
 	case len(page.arrays) == 0 && page.leftOutItsList():
 		return nil, nil
 	case !isObject(page.body):
-		return nil, needsSetting("the reply is not a list")
+		return nil, unclear("the reply is not a list")
 	}
 	var names []string
 	for _, m := range page.arrays {
 		names = append(names, m.name)
 	}
 	slices.Sort(names)
-	return nil, needsSetting("it is not clear which field of the reply is the list (its arrays: %q); pagination.items can say",
-		names)
+	return nil, unclear("it is not clear which field of the reply is the list (its arrays: %q); "+
+		"pagination.items can say", names)
 }
 
 // leftOutItsList reports whether a reply with no array is an empty page, as in HAL, SCIM and Google's APIs.
@@ -153,13 +154,13 @@ func (page *page) chosenItems(ctx context.Context, filter string) (json.RawMessa
 	case err != nil || isArray(list):
 		return list, err
 	case string(list) != "null":
-		return nil, needsSetting("pagination.items does not give an array")
+		return nil, unclear("pagination.items does not give an array")
 	}
 	// Some providers leave an empty list out. With another one there, the filter is more likely misspelt.
 	for _, m := range page.arrays {
 		if !isBlank(m.value) {
-			return nil, needsSetting("pagination.items gives nothing, although the page has the array %q; if the list is empty "+
-				"then, end the filter with `// []`", m.name)
+			return nil, unclear("pagination.items gives nothing, although the page has the array %q; "+
+				"if the list is empty then, end the filter with `// []`", m.name)
 		}
 	}
 	return nil, nil

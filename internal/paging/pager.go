@@ -100,7 +100,7 @@ func (p *pager) guessCount(page *page) bool {
 // checkNoWayOn refuses to take a page that says nothing for the whole list, if there could well be another.
 func (p *pager) checkNoWayOn(page *page) error {
 	if name := strayPointer(page.around, 0); name != "" {
-		return needsSetting("the page's %q may lead to more pages, and it is not known how", name)
+		return unclear("the page's %q may lead to more pages, and it is not known how", name)
 	}
 	for _, m := range page.around {
 		counted, isCount := strings.CutSuffix(plain(m.name), "count")
@@ -108,7 +108,7 @@ func (p *pager) checkNoWayOn(page *page) error {
 			continue
 		}
 		if n, _ := strconv.Atoi(textOf(m.value)); n > len(page.items) {
-			return needsSetting("the page has %d of the %d items that %q gives, and no way on", len(page.items), n, m.name)
+			return unclear("the page has %d of the %d items that %q gives, and no way on", len(page.items), n, m.name)
 		}
 	}
 	opaque := p.inputNamed(opaqueCursors) != nil
@@ -120,12 +120,12 @@ func (p *pager) checkNoWayOn(page *page) error {
 	}
 	for _, in := range p.inputs {
 		if in.mayPlace() {
-			return needsSetting("no Link header came, so it is not known whether there are more pages (%q may lead to them)",
+			return unclear("no Link header came, so it is not known whether there are more pages (%q may lead to them)",
 				in.name)
 		}
 	}
 	if len(page.items) == p.sizeOf(page) {
-		return needsSetting("the page is full, with %d items, and nothing says that it is the last or where the next is",
+		return unclear("the page is full, with %d items, and nothing says that it is the last or where the next is",
 			len(page.items))
 	}
 	return nil
@@ -186,7 +186,7 @@ func (p *pager) next(ctx context.Context, page *page) (*step, error) {
 	}
 	address, ok := value.(string)
 	if !ok {
-		return nil, needsSetting("pagination.next does not give a URL")
+		return nil, unclear("pagination.next does not give a URL")
 	}
 	return p.follow(page, address)
 }
@@ -213,7 +213,7 @@ func (p *pager) byCount(page *page) (*step, error) {
 	next := &step{args: page.args()}
 	now, given := p.param.number(next.args)
 	if !given && p.param.get(next.args) != nil {
-		return nil, needsSetting("%s is not a whole number", p.param.name)
+		return nil, unclear("%s is not a whole number", p.param.name)
 	}
 	if !given {
 		now, _ = p.firstNumber(page, p.param, p.style)

@@ -124,7 +124,8 @@ func (s *signs) readFields(fields []member, within string, depth int) {
 			s.readFields(links, "links", depth+1)
 		case isObject(m.value) && !isBlank(m.value) && among("next nextpage", name):
 			for _, inner := range membersOf(m.value) {
-				if !isBlank(inner.value) && (among("href url uri link", plain(inner.name)) || positionOf(inner.name) != "") {
+				if !isBlank(inner.value) &&
+					(among("href url uri link", plain(inner.name)) || positionOf(inner.name) != "") {
 					s.pointers = append(s.pointers, pointer{member: inner})
 				}
 			}

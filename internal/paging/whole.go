@@ -126,15 +126,15 @@ func (l *list) checkEnd(page *page, lost bool) error {
 	p := l.pager
 	switch lead := page.lead(); {
 	case page.told == "true":
-		return needsSetting("the page says that there is more, but not where")
+		return unclear("the page says that there is more, but not where")
 	case page.more != "":
-		return needsSetting("the page's %q says that there is more, but no next page was found", page.more)
+		return unclear("the page's %q says that there is more, but no next page was found", page.more)
 	case lost && lead != nil && p.style == "link":
-		return needsSetting("no Link header leads on, but the page's %q does", lead.name)
+		return unclear("no Link header leads on, but the page's %q does", lead.name)
 	case lost && lead != nil && p.guessed && !p.counted():
-		return needsSetting("the page's %q leads on, but not as the earlier pages did", lead.name)
+		return unclear("the page's %q leads on, but not as the earlier pages did", lead.name)
 	case lost && page.link != "" && p.guessed && !p.counted():
-		return needsSetting("a Link header leads on, but not as the earlier pages did")
+		return unclear("a Link header leads on, but not as the earlier pages did")
 	}
 	return l.shortfall()
 }
@@ -151,8 +151,8 @@ func (l *list) shortfall() error {
 		return nil
 	}
 	return fault.Hinted(e, "if the list changed meanwhile, run the call again; if the provider caps it, ask for a "+
-		`narrower one. Otherwise set pagination.style in the tool's execution_policy, or "total": "null" if that number `+
-		"is not the list's length")
+		`narrower one. Otherwise set pagination.style in the tool's execution_policy, or "total": "null" `+
+		"if that number is not the list's length")
 }
 
 // checkOverlap refuses a list whose pages shared items, unless its total shows that none was skipped.
@@ -162,11 +162,11 @@ func (l *list) checkOverlap() error {
 	case t.overlap == 0 || t.reached() && t.items == len(t.seen) && t.most > t.longest:
 		return nil
 	case !t.scattered && !l.pager.guessed: // as after an item is added at the front of a busy list
-		l.Warnings = append(l.Warnings, fmt.Sprintf("page %d began with items of the page before, which are given once. "+
-			"If the list changed meanwhile, an item that moved ahead of them is missing", t.overlap))
+		l.Warnings = append(l.Warnings, fmt.Sprintf("page %d began with items of the page before, which are "+
+			"given once. If the list changed meanwhile, an item that moved ahead of them is missing", t.overlap))
 		return nil
 	}
 	return fault.Hinted(fault.New(fault.Config, "page %d has items of an earlier page, so others may have been skipped",
-		t.overlap), "if the list changed meanwhile, run the call again, in a fixed order if it takes one. Otherwise set "+
-		"pagination.style or pagination.first in the tool's execution_policy")
+		t.overlap), "if the list changed meanwhile, run the call again, in a fixed order if it takes one. "+
+		"Otherwise set pagination.style or pagination.first in the tool's execution_policy")
 }

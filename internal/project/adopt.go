@@ -23,7 +23,8 @@ func (i *Integration) adopted() *doc.Object {
 		entry.Delete("auth")
 	}
 	// As in Telegram's https://api.telegram.org/bot{token}.
-	if auth = entry.Obj("auth"); strings.Contains(entry.Str("production_endpoint")+entry.Str("sandbox_endpoint"), "{token}") &&
+	auth = entry.Obj("auth")
+	if strings.Contains(entry.Str("production_endpoint")+entry.Str("sandbox_endpoint"), "{token}") &&
 		(auth == nil || auth.Str("type") == tool.AuthAPIKey && !auth.Has("in") && !auth.Has("name")) {
 		auth = entry.Ensure("auth")
 		auth.Set("type", tool.AuthAPIKey)
@@ -31,7 +32,8 @@ func (i *Integration) adopted() *doc.Object {
 		auth.Set("name", "token")
 	}
 	// Its CLI writes this default into every entry, and it is too small for most lists.
-	if policy := entry.Obj("execution_policy"); i.Swytchcode() && policy.Get("max_response_bytes") == json.Number("102400") {
+	if policy := entry.Obj("execution_policy"); i.Swytchcode() &&
+		policy.Get("max_response_bytes") == json.Number("102400") {
 		policy.Delete("max_response_bytes")
 	}
 	return entry

@@ -40,9 +40,11 @@ func (i *Integration) Check(mode, what, base string) (string, error) {
 		case mode == Sandbox && i.sandboxOverride() != "":
 			return "it comes from " + i.sandboxVariable() + ": set that to the sandbox's URL"
 		case i.Swytchcode() && mode == Sandbox:
-			return fmt.Sprintf("run `export %s=<URL>`, set sandbox_endpoint in %s, or to call the real API run `errand init --mode production`", i.sandboxVariable(), i.file)
+			return fmt.Sprintf("run `export %s=<URL>`, set sandbox_endpoint in %s, or to call the real API run "+
+				"`errand init --mode production`", i.sandboxVariable(), i.file)
 		case i.Swytchcode():
-			return fmt.Sprintf("set production_endpoint for %s in %s to your own address, then run `errand doctor`", i.Key, i.file)
+			return fmt.Sprintf("set production_endpoint for %s in %s to your own address, then run `errand doctor`",
+				i.Key, i.file)
 		}
 		fix := fmt.Sprintf("set %s_endpoint in %s, or run `errand get` again with ", mode, i.file)
 		if mode == Sandbox {
@@ -59,7 +61,8 @@ func (i *Integration) Check(mode, what, base string) (string, error) {
 	if name := i.unfilled(base); name != "" && i.Swytchcode() {
 		return refuse("has no value for {"+name+"}", set())
 	} else if name != "" {
-		return refuse("has no value for {"+name+"}", fmt.Sprintf("run `errand get` again with --var %s=VALUE, or set %s_endpoint in %s", name, mode, i.file))
+		return refuse("has no value for {"+name+"}",
+			fmt.Sprintf("run `errand get` again with --var %s=VALUE, or set %s_endpoint in %s", name, mode, i.file))
 	}
 	u, err := ParseEndpoint(base)
 	switch {
@@ -69,7 +72,8 @@ func (i *Integration) Check(mode, what, base string) (string, error) {
 		return refuse("is a placeholder, "+base, set())
 	case u.Scheme == "http" && !Loopback(u.Host) && !i.AllowHTTP:
 		return refuse("is plain HTTP to another machine, "+base,
-			fmt.Sprintf(`use https, or accept that others can read the calls: set "allow_http": true for %s in %s`, i.Key, i.file))
+			fmt.Sprintf(`use https, or accept that others can read the calls: set "allow_http": true for %s in %s`,
+				i.Key, i.file))
 	}
 	return base, nil
 }
@@ -82,7 +86,8 @@ func ParseEndpoint(base string) (*url.URL, error) {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return nil, errors.New("is not a URL of the form https://host/path")
 	case u.User != nil:
-		return nil, errors.New(`holds a user name or password, which belong in the credential variable, with the auth type "basic"`)
+		return nil, errors.New(`holds a user name or password, which belong in the credential variable, with the ` +
+			`auth type "basic"`)
 	case strings.ContainsAny(base, "?#"):
 		return nil, errors.New(`has a query or a fragment; a key that goes in the query is set up under "auth"`)
 	}
@@ -117,13 +122,15 @@ func (i *Integration) unfilled(base string) string {
 // registered, so a credential sent there would reach a stranger.
 func placeholder(u *url.URL) bool {
 	host := strings.ToLower(u.Hostname())
-	if u.Scheme == "http" && strings.EqualFold(u.Host, "localhost") && u.Path == "" || host == "api.default.com" || strings.ContainsAny(host, "<>") {
+	if u.Scheme == "http" && strings.EqualFold(u.Host, "localhost") && u.Path == "" || host == "api.default.com" ||
+		strings.ContainsAny(host, "<>") {
 		return true
 	}
 	for label := range strings.SplitSeq(host, ".") {
 		rest, ok := strings.CutPrefix(label, "your")
 		noun := strings.TrimSuffix(strings.ReplaceAll(strings.ReplaceAll(rest, "-", ""), "_", ""), "name")
-		if ok && slices.Contains(strings.Fields("account api app company domain host instance org organization project server shop site store subdomain tenant workspace"), noun) {
+		if ok && slices.Contains(strings.Fields("account api app company domain host instance org organization "+
+			"project server shop site store subdomain tenant workspace"), noun) {
 			return true
 		}
 	}

@@ -76,7 +76,8 @@ func (m *Manifest) Integration(ref string) (*Integration, error) {
 			return entry()
 		}
 	}
-	return nil, fault.Hinted(fault.New(fault.Config, "%s has no entry %q%s", m.path, key, fault.DidYouMean(key, m.keys)),
+	return nil, fault.Hinted(fault.New(fault.Config, "%s has no entry %q%s", m.path, key,
+		fault.DidYouMean(key, m.keys)),
 		"import it with `errand get <file or URL> --name %s`", strings.Split(key, ".")[0])
 }
 
@@ -126,7 +127,8 @@ func (i *Integration) decode(ref string, v any) error {
 	case err != nil:
 		return err
 	case !folderName(i.Version):
-		return fmt.Errorf("%s.version must name a folder in integrations/%s/%s, not %q", ref, i.Provider, i.Library, i.Version)
+		return fmt.Errorf("%s.version must name a folder in integrations/%s/%s, not %q", ref, i.Provider,
+			i.Library, i.Version)
 	case i.Auth != nil && i.MCP != nil && i.Auth.Type == tool.AuthSigV4:
 		return fmt.Errorf("%s.auth.type cannot be aws_sigv4: errand does not sign requests to an MCP server", ref)
 	case i.Auth != nil:
@@ -177,5 +179,6 @@ func oneOf(at, value string, allowed ...string) error {
 	if slices.Contains(allowed, value) {
 		return nil
 	}
-	return fmt.Errorf("%s must be one of %s, not %q%s", at, strings.Join(allowed, ", "), value, fault.DidYouMean(value, allowed))
+	return fmt.Errorf("%s must be one of %s, not %q%s", at, strings.Join(allowed, ", "), value,
+		fault.DidYouMean(value, allowed))
 }

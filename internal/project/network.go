@@ -27,7 +27,8 @@ func (n *Network) DecodeValue(v any, path string) error {
 		host = strings.ToLower(strings.TrimSpace(host))
 		host = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(host, "https://"), "http://"), "/")
 		if rest := strings.TrimPrefix(host, "*."); host != "*" && (rest == "" || strings.ContainsAny(rest, "*/@?# ")) {
-			return fmt.Errorf("%s[%d] must be a host such as api.example.com, *.example.com or localhost:8080", path, at)
+			return fmt.Errorf("%s[%d] must be a host such as api.example.com, *.example.com or localhost:8080", path,
+				at)
 		}
 		hosts[at] = host
 	}
@@ -58,7 +59,8 @@ func (n Network) Check(endpoint string) error {
 		return fault.New(fault.Config, "the endpoint %w", err)
 	}
 	if !n.Allows(u) {
-		return fault.Hinted(fault.New(fault.PolicyDenied, "blocked by permissions.network in tooling.json, which does not list %s", u.Host),
+		return fault.Hinted(fault.New(fault.PolicyDenied,
+			"blocked by permissions.network in tooling.json, which does not list %s", u.Host),
 			"add %q to that list, or change the endpoint in manifest.json", u.Hostname())
 	}
 	return nil

@@ -157,11 +157,13 @@ func (i *Integration) Site(mode, baseURL string) (Site, error) {
 		}
 	}
 	if site.BaseURL == "" {
-		return site, fault.Hinted(fault.New(fault.Validation, "the base_url %s is not one that %s allows", given, i.Key),
+		return site, fault.Hinted(fault.New(fault.Validation, "the base_url %s is not one that %s allows",
+			given, i.Key),
 			"check the address; it must match tenant_endpoints in manifest.json")
 	}
 	if given.scheme == "http" && !Loopback(given.host) && !i.AllowHTTP {
-		return Site{}, fault.Hinted(fault.New(fault.Validation, "the base_url %s is plain HTTP to another machine", given),
+		return Site{}, fault.Hinted(fault.New(fault.Validation,
+			"the base_url %s is plain HTTP to another machine", given),
 			`use https, or set "allow_http": true for %s in manifest.json`, i.Key)
 	}
 	return site, nil

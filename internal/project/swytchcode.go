@@ -28,7 +28,8 @@ func (i *Integration) sandboxOverride() string {
 // KeyUnplaced reports whether "auth" is Swytchcode's for a key, which leaves it
 // to the bundle to say where the key goes.
 func (i *Integration) KeyUnplaced() bool {
-	return i.Auth != nil && i.Auth.Type == tool.AuthAPIKey && i.Auth.Name == "" && (i.Swytchcode() || i.Auth.ProviderSlug != "")
+	return i.Auth != nil && i.Auth.Type == tool.AuthAPIKey && i.Auth.Name == "" &&
+		(i.Swytchcode() || i.Auth.ProviderSlug != "")
 }
 
 // At returns the entry as it would be with another version, or nil if that names no folder.

@@ -78,7 +78,8 @@ func checkMode(mode string) error {
 	if mode == Production || mode == Sandbox {
 		return nil
 	}
-	return fmt.Errorf(`mode must be "production" or "sandbox", not %q%s`, mode, fault.DidYouMean(mode, []string{Production, Sandbox}))
+	return fmt.Errorf(`mode must be "production" or "sandbox", not %q%s`, mode,
+		fault.DidYouMean(mode, []string{Production, Sandbox}))
 }
 
 // ParsePin reads the value of one tool in tooling.json.

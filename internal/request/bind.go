@@ -277,7 +277,8 @@ func (b *binder) undeclared(path, name string, v any, top bool) {
 	}
 	switch {
 	case top:
-		b.failf(path, "is not an input of this tool%s", fault.DidYouMean(name, slices.Concat(names, fields, []string{"params", "headers", "body"})))
+		b.failf(path, "is not an input of this tool%s",
+			fault.DidYouMean(name, slices.Concat(names, fields, []string{"params", "headers", "body"})))
 	case slices.Contains(fields, name):
 		b.failf(path, "is not a parameter of this tool; it is a field of body")
 	default:

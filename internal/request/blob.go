@@ -64,7 +64,8 @@ func Embedded(text string) (any, error) {
 	}
 	v, err := doc.ParseJSON("", []byte(text))
 	// A decoder, since some servers read one value and ignore what follows it.
-	if err != nil && json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\ufeff"))).Decode(new(json.RawMessage)) == nil {
+	if err != nil &&
+		json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\ufeff"))).Decode(new(json.RawMessage)) == nil {
 		if limit, ok := errors.AsType[doc.NumberError](err); ok {
 			return nil, fmt.Errorf("it is inside JSON text in which %w", limit)
 		}

@@ -141,9 +141,11 @@ func (b *binder) bindRaw(m media, v any) any {
 	case isFile && isString:
 		return b.file("body", pathSpec(s), false, false)
 	case isFile:
-		b.failf("body", `is sent as %s, so it must be a file such as {"$file":"path"}, not %s`, m.ContentType, doc.Describe(v))
+		b.failf("body", `is sent as %s, so it must be a file such as {"$file":"path"}, not %s`, m.ContentType,
+			doc.Describe(v))
 	case isContainer(v):
-		b.failf("body", `is sent as %s, so it must be a string or {"$file":"path"}, not %s`, m.ContentType, doc.Describe(v))
+		b.failf("body", `is sent as %s, so it must be a string or {"$file":"path"}, not %s`, m.ContentType,
+			doc.Describe(v))
 	default:
 		return text(v)
 	}

@@ -68,7 +68,8 @@ func Inputs(t *tool.Tool) []any {
 	inputs := []any{}
 	for _, p := range parameters(t) {
 		s := schemas.Parse(p.Schema)
-		inputs = append(inputs, doc.Of(p.Name, doc.Of("LOCATION", p.In, "TYPE", typeName(s, 2), "REQUIRED", mustGive(p), "DESC", p.Description)))
+		inputs = append(inputs, doc.Of(p.Name,
+			doc.Of("LOCATION", p.In, "TYPE", typeName(s, 2), "REQUIRED", mustGive(p), "DESC", p.Description)))
 	}
 	if all := bodies(t, schemas); len(all) > 0 {
 		s := all[0].schema

@@ -43,11 +43,13 @@ func (c *Call) WireDigest(base string, without ...Extra) (string, error) {
 			fmt.Fprintf(h, "%d:%s", len(text), text)
 		}
 	}
-	add(w.Method, w.URL.Scheme, strings.ToLower(w.URL.Host), w.URL.EscapedPath(), pairsByName(w.URL.RawQuery, "&", tool.InQuery, blanks))
+	add(w.Method, w.URL.Scheme, strings.ToLower(w.URL.Host), w.URL.EscapedPath(),
+		pairsByName(w.URL.RawQuery, "&", tool.InQuery, blanks))
 	add(pairsByName(w.Header.Get("Cookie"), "; ", tool.InCookie, blanks))
 	unframed := func(text string) string { return strings.ReplaceAll(text, c.boundary, "") }
 	for _, name := range slices.Sorted(maps.Keys(w.Header)) {
-		if name != "Cookie" && !anyAt(blanks, tool.InHeader, name) && (name != "User-Agent" || w.Header.Get(name) != "errand") {
+		if name != "Cookie" && !anyAt(blanks, tool.InHeader, name) &&
+			(name != "User-Agent" || w.Header.Get(name) != "errand") {
 			add(name, unframed(w.Header.Get(name)))
 		}
 	}

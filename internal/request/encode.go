@@ -39,8 +39,10 @@ func (c *Call) Encode(base string, extras ...Extra) (*Wire, error) {
 		if e.In == tool.InHeader {
 			w.Header.Set(e.Name, e.Value)
 		}
-		if e.In == tool.InHeader && (!httptext.IsToken(e.Name) || hasControl(e.Value)) || e.In == tool.InCookie && badCookie(pair{raw: e.Value}) {
-			return nil, fault.New(fault.Config, "the %s %q cannot be sent: its name or value holds a line break or another character that a %[1]s cannot", e.In, e.Name)
+		if e.In == tool.InHeader && (!httptext.IsToken(e.Name) || hasControl(e.Value)) ||
+			e.In == tool.InCookie && badCookie(pair{raw: e.Value}) {
+			return nil, fault.New(fault.Config, "the %s %q cannot be sent: its name or value holds a line break or "+
+				"another character that a %[1]s cannot", e.In, e.Name)
 		}
 	}
 	return w, nil

@@ -127,7 +127,8 @@ func (f *file) bind() string {
 	keys := f.spec.Keys()
 	for key, v := range f.spec.All() {
 		if !isSource(key) && key != "filename" && key != "content_type" {
-			return "is a file, which takes no " + strconv.Quote(key) + fault.DidYouMean(key, []string{"filename", "content_type"})
+			return "is a file, which takes no " + strconv.Quote(key) +
+				fault.DidYouMean(key, []string{"filename", "content_type"})
 		}
 		if _, ok := v.(string); !ok {
 			return "must have a string as " + key + ", not " + doc.Describe(v)

@@ -111,7 +111,8 @@ func (b *binder) tidy(path string, v any, s schema.Schema) any {
 	case *doc.Object:
 		for key, e := range v.All() {
 			if key == "" || strings.ContainsAny(key, "[]") && !slices.Contains(s.Properties(), key) {
-				b.failf(path+"."+key, "is an empty key or one with a bracket, which a form or a query cannot carry; nest the value instead")
+				b.failf(path+"."+key, "is an empty key or one with a bracket, which a form or a query cannot carry; "+
+					"nest the value instead")
 			}
 			if isContainer(e) {
 				v.Set(key, b.tidy(path+"."+key, e, s.Property(key)))
@@ -128,7 +129,8 @@ func indexed(o *doc.Object, want schema.Types) []any {
 		return nil
 	}
 	for _, key := range o.Keys() {
-		if i, err := strconv.Atoi(key); err != nil || i < 0 || strconv.Itoa(i) != key || i >= o.Len() && want.Has(schema.Object) {
+		if i, err := strconv.Atoi(key); err != nil || i < 0 || strconv.Itoa(i) != key ||
+			i >= o.Len() && want.Has(schema.Object) {
 			return nil
 		}
 	}

@@ -17,7 +17,8 @@ func foldHeader(name string) string { return strings.ReplaceAll(strings.ToLower(
 // isTransportHeader reports whether a header says where or how a request travels.
 func isTransportHeader(name string) bool {
 	switch foldHeader(name) {
-	case "host", "content-length", "transfer-encoding", "connection", "proxy-connection", "keep-alive", "upgrade", "te", "trailer":
+	case "host", "content-length", "transfer-encoding", "connection", "proxy-connection", "keep-alive", "upgrade",
+		"te", "trailer":
 		return true
 	}
 	return false
@@ -67,7 +68,8 @@ func (b *binder) bindHeaders() {
 			b.failf(path, "must not hold a line break or another control character")
 		}
 		for _, cookie := range in.pairs(tool.InCookie) {
-			if slices.ContainsFunc(b.declared, func(p tool.Param) bool { return p.In == tool.InCookie && p.Name == cookie.name }) {
+			isCookie := func(p tool.Param) bool { return p.In == tool.InCookie && p.Name == cookie.name }
+			if slices.ContainsFunc(b.declared, isCookie) {
 				b.failf(path, "would set the cookie %q, which is a parameter; give it in params", cookie.name)
 			}
 		}

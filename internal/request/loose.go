@@ -54,7 +54,8 @@ func (b *binder) declaresField(name string) bool {
 // isUnlistedHeader knows the headers that no description lists. A credential
 // among them must not end up in a URL.
 func (b *binder) isUnlistedHeader(name string) bool {
-	return strings.EqualFold(name, "Authorization") || strings.EqualFold(name, contentType) || anyAt(b.Supplied, tool.InHeader, name)
+	return strings.EqualFold(name, "Authorization") || strings.EqualFold(name, contentType) ||
+		anyAt(b.Supplied, tool.InHeader, name)
 }
 
 // liftInputs takes the headers out of the body, and the parameters too if the tool has no body.

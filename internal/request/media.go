@@ -83,13 +83,15 @@ func bodies(t *tool.Tool, schemas *schema.Set) []media {
 func (m media) covers(mediaType string) bool {
 	have, want := httptext.MediaType(m.ContentType), httptext.MediaType(mediaType)
 	prefix, suffix, isRange := strings.Cut(have, "*")
-	return have == want || have == "*/*" || isRange && strings.HasPrefix(want, prefix) && strings.HasSuffix(want, suffix)
+	return have == want || have == "*/*" ||
+		isRange && strings.HasPrefix(want, prefix) && strings.HasSuffix(want, suffix)
 }
 
 // concrete returns m with a type that can be sent.
 func (m media) concrete() media {
 	if !isMediaType(m.ContentType) {
-		m.ContentType = [...]string{binaryType, "text/plain", jsonType, "application/x-www-form-urlencoded", "multipart/form-data"}[m.kind]
+		m.ContentType = [...]string{binaryType, "text/plain", jsonType, "application/x-www-form-urlencoded",
+			"multipart/form-data"}[m.kind]
 	}
 	return m
 }
@@ -115,7 +117,9 @@ func (b *binder) namedMedia(path, asked string) (media, bool) {
 		b.failf(path, "must be a media type such as %s", jsonType)
 		return media{}, false
 	}
-	i := slices.IndexFunc(b.bodies, func(m media) bool { return httptext.MediaType(m.ContentType) == httptext.MediaType(asked) })
+	i := slices.IndexFunc(b.bodies, func(m media) bool {
+		return httptext.MediaType(m.ContentType) == httptext.MediaType(asked)
+	})
 	if i < 0 {
 		i = slices.IndexFunc(b.bodies, func(m media) bool { return m.covers(asked) })
 	}
@@ -134,7 +138,8 @@ func (b *binder) namedMedia(path, asked string) (media, bool) {
 	m.ContentType = asked
 	// A label does not turn a body that rules can read into bytes that they
 	// cannot, nor an upload into values.
-	if k := kindOf(asked); k.structured() == m.kind.structured() && (k.structured() || strings.Contains(b.bodies[max(i, 0)].ContentType, "*")) {
+	if k := kindOf(asked); k.structured() == m.kind.structured() &&
+		(k.structured() || strings.Contains(b.bodies[max(i, 0)].ContentType, "*")) {
 		m.kind = k
 	}
 	if m.kind == multipartBody && b.headers.Has(contentType) {

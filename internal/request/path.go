@@ -126,7 +126,8 @@ func (b *binder) checkPath() {
 func (b *binder) readsRoot(in input, template string) bool {
 	name := strings.ToLower(in.Name)
 	last := strings.HasSuffix(template, "/{"+in.Name+"}") || strings.HasSuffix(template, "/{+"+in.Name+"}")
-	return in.value == "" && last && !takesBody(b.call.tool.Method) && (in.AllowEmpty || strings.HasSuffix(name, "path"))
+	return in.value == "" && last && !takesBody(b.call.tool.Method) &&
+		(in.AllowEmpty || strings.HasSuffix(name, "path"))
 }
 
 const dotsMessage = `must not be "." or "..", nor have one as a segment`

@@ -41,7 +41,8 @@ func (v *View) Declares(section string, named func(string) bool) bool {
 
 // View returns the call as it will be sent, less credentials and keys.
 func (c *Call) View() *View {
-	v := &View{Params: &doc.Object{}, Headers: &doc.Object{}, HasBody: c.hasBody, params: parameters(c.tool), fields: c.media.fields}
+	v := &View{Params: &doc.Object{}, Headers: &doc.Object{}, HasBody: c.hasBody, params: parameters(c.tool),
+		fields: c.media.fields}
 	schemas := c.schemas.NewSet(c.tool.Defs)
 	if c.tool.Accept != "" {
 		v.Headers.Set("Accept", c.tool.Accept)
@@ -49,7 +50,8 @@ func (c *Call) View() *View {
 	for i, in := range c.inputs {
 		// One argument fills every parameter of its name, and is still one value.
 		if !slices.ContainsFunc(c.inputs[:i], func(e input) bool {
-			return e.Name == in.Name && e.In != tool.InHeader && in.In != tool.InHeader && !isContainer(e.value) && e.value == in.value
+			return e.Name == in.Name && e.In != tool.InHeader && in.In != tool.InHeader && !isContainer(e.value) &&
+				e.value == in.value
 		}) {
 			v.addInput(in, schemas)
 		}

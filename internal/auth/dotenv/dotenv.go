@@ -85,7 +85,8 @@ func read(text string, spaced bool) (value string, length int, err error) {
 
 // checkLiteral refuses a value that was plainly meant to be replaced by another.
 func checkLiteral(value string) error {
-	if strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") || strings.HasPrefix(value, "$(") && strings.HasSuffix(value, ")") {
+	if strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") ||
+		strings.HasPrefix(value, "$(") && strings.HasSuffix(value, ")") {
 		return errors.New("refers to a variable or a command, and errand expands neither; write the value itself")
 	}
 	return nil

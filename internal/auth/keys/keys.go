@@ -126,8 +126,8 @@ func spellings() map[string]string {
 		all[name] = name
 	}
 	for _, name := range strings.Fields("type project_id auth_uri auth_provider_x509_cert_url client_x509_cert_url " +
-		"universe_domain Version Expiration AccountId AssumedRoleUser PackedPolicySize Credentials AccessKey login tls " +
-		"SourceIdentity SubjectFromWebIdentityToken Provider Audience ResponseMetadata") {
+		"universe_domain Version Expiration AccountId AssumedRoleUser PackedPolicySize Credentials " +
+		"AccessKey login tls SourceIdentity SubjectFromWebIdentityToken Provider Audience ResponseMetadata") {
 		all[name] = ""
 	}
 	return all
@@ -146,7 +146,8 @@ func FromJSON(text []byte) (key, certificate Key) {
 	decoder.UseNumber()          // an id may be written as a number
 	_ = decoder.Decode(&members) // what is no object has no parts
 	key, names := Key{}, spellings()
-	for _, object := range []any{members, members["Credentials"], members["AccessKey"]} { // as the aws command nests them
+	// as the aws command nests them
+	for _, object := range []any{members, members["Credentials"], members["AccessKey"]} {
 		for written, value := range texts(object) {
 			if name := names[written]; name != "" {
 				key[name] = value

@@ -99,7 +99,8 @@ func (p *progress) check(settings *project.Links) error {
 		return fault.Hinted(fault.New(fault.Validation, "a link needs either return_to or show_code"),
 			"give as return_to the page of your app that confirms it")
 	case p.ReturnTo != "" && !settings.Allows(p.ReturnTo):
-		return fault.Hinted(fault.New(fault.Validation, "return_to is not on the list of pages that a link may return to"),
+		return fault.Hinted(fault.New(fault.Validation,
+			"return_to is not on the list of pages that a link may return to"),
 			`add it, without its query, to "links": {"return_to": […]} in tooling.json`)
 	case p.ClientID == "" && p.ClientSecret != "":
 		return fault.New(fault.Validation, "client_secret needs its client_id")

@@ -83,8 +83,8 @@ func (l *Links) insert(ctx context.Context, secret string, p *progress) (expires
 			return err
 		}
 		expires = after(tx, life)
-		return tx.Exec(`INSERT INTO connect_links (id, project, address_hash, sealed, expires_at) VALUES (?, ?, ?, ?, ?)`,
-			p.id, l.DB.Project(l.Project.Root), hash(secret), sealed, expires)
+		return tx.Exec(`INSERT INTO connect_links (id, project, address_hash, sealed, expires_at)
+			VALUES (?, ?, ?, ?, ?)`, p.id, l.DB.Project(l.Project.Root), hash(secret), sealed, expires)
 	})
 	return expires, err
 }

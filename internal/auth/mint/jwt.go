@@ -36,8 +36,9 @@ func (g *Grant) jwtBearer(key keys.Key) (*oauth.Request, error) {
 	form.Set("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer")
 	form.Set("assertion", assertion)
 	return &oauth.Request{
-		Method: http.MethodPost, URL: g.URL, Body: []byte(form.Encode()), Secrets: []redact.Secret{redact.Secret(assertion)},
-		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+		Method: http.MethodPost, URL: g.URL, Body: []byte(form.Encode()),
+		Secrets: []redact.Secret{redact.Secret(assertion)},
+		Header:  http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
 	}, err
 }
 

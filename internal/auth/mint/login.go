@@ -52,7 +52,8 @@ func (g *Grant) login(key keys.Key) (*oauth.Request, error) {
 	}
 	for name, value := range l.Headers {
 		if value = tool.Fill(value, key.Get); strings.ContainsFunc(value, unicode.IsControl) {
-			return nil, fault.New(fault.Auth, "the login's header %q would hold a line break or another control character", name)
+			return nil, fault.New(fault.Auth,
+				"the login's header %q would hold a line break or another control character", name)
 		}
 		req.Header.Set(name, value)
 	}

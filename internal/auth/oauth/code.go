@@ -75,7 +75,8 @@ func checkGranted(answer url.Values) error {
 	if answer.Get("code") != "" {
 		return nil
 	}
-	return fault.New(fault.Auth, "%w%s", ErrNotGranted, clip(detail(answer.Get("error"), answer.Get("error_description"))))
+	return fault.New(fault.Auth, "%w%s", ErrNotGranted,
+		clip(detail(answer.Get("error"), answer.Get("error_description"))))
 }
 
 // AuthorizationCode runs that flow, and takes the redirect on loopback. An empty redirectURI is /callback on any
@@ -125,7 +126,8 @@ func awaitAnswer(
 func listen(redirectURI string) (net.Listener, *url.URL, error) {
 	back, err := url.Parse(cmp.Or(redirectURI, "http://127.0.0.1:0/callback"))
 	if err != nil || back.Scheme != "http" || !project.Loopback(back.Host) {
-		return nil, nil, fault.New(fault.Config, "redirect_uri must be plain HTTP on this machine, such as http://127.0.0.1:8765/callback")
+		return nil, nil, fault.New(fault.Config,
+			"redirect_uri must be plain HTTP on this machine, such as http://127.0.0.1:8765/callback")
 	}
 	host := back.Hostname()
 	if net.ParseIP(host) == nil {
@@ -133,7 +135,8 @@ func listen(redirectURI string) (net.Listener, *url.URL, error) {
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, cmp.Or(back.Port(), "0")))
 	if err != nil {
-		return nil, nil, fault.Hinted(fault.New(fault.Config, "cannot listen for the redirect: %w", err), "free that port, or give another with --redirect-uri")
+		return nil, nil, fault.Hinted(fault.New(fault.Config, "cannot listen for the redirect: %w", err),
+			"free that port, or give another with --redirect-uri")
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	back.Host = net.JoinHostPort(back.Hostname(), port)

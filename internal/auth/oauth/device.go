@@ -20,7 +20,8 @@ func (x *Exchange) Device(ctx context.Context, c *Client, deviceURL string, show
 		return Token{}, err
 	}
 	// Google says verification_url.
-	prompt := Prompt{URL: cmp.Or(r.text("verification_uri_complete"), r.text("verification_uri"), r.text("verification_url")), UserCode: r.text("user_code")}
+	prompt := Prompt{URL: cmp.Or(r.text("verification_uri_complete"), r.text("verification_uri"),
+		r.text("verification_url")), UserCode: r.text("user_code")}
 	if page, err := url.Parse(prompt.URL); err != nil || page.Scheme != "https" && page.Scheme != "http" {
 		return Token{}, fault.New(fault.Auth, "the authorization server named no web page at which to enter the code")
 	}
@@ -28,7 +29,8 @@ func (x *Exchange) Device(ctx context.Context, c *Client, deviceURL string, show
 
 	interval := max(cmp.Or(r.seconds("interval"), pollStep), time.Second)
 	expired := time.After(cmp.Or(r.seconds("expires_in"), consentTimeout))
-	form := url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:device_code"}, "device_code": {r.text("device_code")}}
+	form := url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:device_code"},
+		"device_code": {r.text("device_code")}}
 	for {
 		select {
 		case <-time.After(interval):

@@ -92,7 +92,8 @@ func (x *Exchange) post(ctx context.Context, p post) (*reply, error) {
 	schedule.OnRetry, schedule.Retryable = x.OnRetry, func(error) bool { return true }
 	err = retry.Do(ctx, schedule, func(ctx context.Context) error {
 		row.N++
-		row.Attempt, row.Timestamp, row.Sent, row.Finished, row.Status, row.Error = row.N, store.Now(), true, false, 0, ""
+		row.Attempt, row.Timestamp = row.N, store.Now()
+		row.Sent, row.Finished, row.Status, row.Error = true, false, 0, ""
 		x.save(ctx, &row)
 		var failed error
 		r, row.Sent, failed = x.send(ctx, p)
@@ -176,7 +177,8 @@ func (x *Exchange) limit(caller context.Context, kind use) (context.Context, fun
 	}
 	whole := min(cmp.Or(x.Policy.HTTPTimeout.Duration(), longestRequest), longestRequest)
 	connect := cmp.Or(x.Policy.ConnectTimeout.Duration(), whole)
-	late, unconnected := time.AfterFunc(whole, func() { expire(whole) }), time.AfterFunc(time.Hour, func() { expire(connect) })
+	late := time.AfterFunc(whole, func() { expire(whole) })
+	unconnected := time.AfterFunc(time.Hour, func() { expire(connect) })
 	detach := context.AfterFunc(caller, func() {
 		if kind == repeatable || !connected.Load() {
 			cancel(caller.Err())
@@ -216,7 +218,8 @@ func (p post) request(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Accept": {"application/json"}, "User-Agent": {"errand"}}
+	req.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Accept": {"application/json"},
+		"User-Agent": {"errand"}}
 	if basic {
 		req.Header.Set("Authorization", "Basic "+c.basic())
 	}

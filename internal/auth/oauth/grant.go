@@ -84,15 +84,19 @@ func (x *Exchange) ClientCredentials(ctx context.Context, c *Client) (Token, err
 // Refresh spends a refresh token. Once the request has left, the reply is
 // awaited even if ctx ends, since it may hold the only token that still works.
 func (x *Exchange) Refresh(ctx context.Context, c *Client, old Token) (Token, error) {
-	t, err := x.token(ctx, c, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {string(old.Refresh)}}, singleUse, redact.Secret(old.Access))
+	t, err := x.token(ctx, c, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {string(old.Refresh)}},
+		singleUse, redact.Secret(old.Access))
 	if err == nil && t.Refresh == "" {
 		t.Refresh = old.Refresh
 	}
 	return t, err
 }
 
-func (x *Exchange) token(ctx context.Context, c *Client, form url.Values, kind use, secrets ...redact.Secret) (Token, error) {
-	r, err := x.post(ctx, post{client: c, url: c.TokenURL, form: form, use: kind, wants: "access_token", secrets: secrets})
+func (x *Exchange) token(
+	ctx context.Context, c *Client, form url.Values, kind use, secrets ...redact.Secret,
+) (Token, error) {
+	r, err := x.post(ctx, post{client: c, url: c.TokenURL, form: form, use: kind, wants: "access_token",
+		secrets: secrets})
 	if err != nil {
 		return Token{}, err
 	}

@@ -30,7 +30,8 @@ func (x *Exchange) Identity(grant func(*Exchange) (Token, error)) (Token, error)
 		return Token{Refresh: t.Refresh}, nil
 	}
 	expires := last.asked.Add(life)
-	return Token{Access: redact.Sealed(fields.IDToken), Refresh: t.Refresh, Expires: expires, Due: expires.Add(-min(Margin, life/4))}, nil
+	return Token{Access: redact.Sealed(fields.IDToken), Refresh: t.Refresh, Expires: expires,
+		Due: expires.Add(-min(Margin, life/4))}, nil
 }
 
 // lifeOf uses only the issuer's clock, so that a wrong one here does no harm.

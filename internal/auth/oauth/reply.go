@@ -88,7 +88,8 @@ func (f *Failure) Error() string { return f.text }
 
 // Dead reports whether the grant will never work again. The last three codes are GitHub's and Slack's.
 func (f *Failure) Dead() bool {
-	return f.category == fault.Auth && slices.Contains([]string{"invalid_grant", "bad_refresh_token", "invalid_refresh_token", "token_revoked"}, f.Code)
+	codes := []string{"invalid_grant", "bad_refresh_token", "invalid_refresh_token", "token_revoked"}
+	return f.category == fault.Auth && slices.Contains(codes, f.Code)
 }
 
 // judge returns nil for a success. Some servers report errors with status 200.
@@ -104,7 +105,8 @@ func judge(r *reply, wants string, sent bool, err error) *Failure {
 		return &Failure{category: fault.PolicyDenied, text: publicnet.ErrPrivate.Error(), hint: publicnet.Hint}
 	}
 	if err != nil && (ok || r.status == 0) {
-		f := &Failure{Doubt: sent, category: fault.Network, text: "could not be reached: " + err.Error(), transient: retry.IsRetryable(err)}
+		f := &Failure{Doubt: sent, category: fault.Network, text: "could not be reached: " + err.Error(),
+			transient: retry.IsRetryable(err)}
 		if sent {
 			f.text = "gave no whole answer: " + err.Error()
 		}
@@ -118,7 +120,8 @@ func judge(r *reply, wants string, sent bool, err error) *Failure {
 	switch {
 	case r.status == http.StatusTooManyRequests, f.Code == "ratelimited":
 		f.category, f.transient = fault.RateLimit, true
-	case r.status == http.StatusServiceUnavailable, r.status == http.StatusRequestTimeout, f.Code == "temporarily_unavailable", f.Code == "service_unavailable":
+	case r.status == http.StatusServiceUnavailable, r.status == http.StatusRequestTimeout,
+		f.Code == "temporarily_unavailable", f.Code == "service_unavailable":
 		f.category, f.transient = fault.ProviderUnavailable, true
 	case r.status >= 500, f.Code == "server_error", f.Code == "internal_error":
 		f.category, f.transient, f.Doubt = fault.ProviderUnavailable, true, true

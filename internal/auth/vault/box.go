@@ -199,7 +199,8 @@ func (b *Box) privateKey(ctx context.Context, prefix []byte) (hpke.PrivateKey, e
 		} else if err == nil {
 			err = errors.New("it has been replaced")
 		}
-		return nil, fmt.Errorf("its key is in %s, and cannot be read (%w). If the key is lost, delete %s to start another",
+		return nil, fmt.Errorf("its key is in %s, and cannot be read (%w). If the key is lost, delete %s to "+
+			"start another",
 			b.keys.describe(h.Kind), err, b.keys.folder.path(boxHeaderName))
 	}
 	if h, _ := b.header(ctx, headerName); h != nil {
@@ -210,5 +211,6 @@ func (b *Box) privateKey(ctx context.Context, prefix []byte) (hpke.PrivateKey, e
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("it was encrypted with a key that this process does not have, such as another %s", keyVariable)
+	return nil, fmt.Errorf("it was encrypted with a key that this process does not have, such as another %s",
+		keyVariable)
 }

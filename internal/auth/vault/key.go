@@ -76,13 +76,15 @@ func hasKeyring() bool {
 func (k *Keys) create(ctx context.Context) (string, Place, error) {
 	if key := strings.TrimSpace(os.Getenv(keyVariable)); key != "" {
 		if len(key) < shortestKey {
-			return "", Place{}, fault.Hinted(fault.New(fault.Config, "%s must be at least %d random characters", keyVariable, shortestKey),
+			return "", Place{}, fault.Hinted(fault.New(fault.Config, "%s must be at least %d random characters",
+				keyVariable, shortestKey),
 				"make one with `openssl rand -base64 32`")
 		}
 		return key, Place{Kind: InEnvironment}, nil
 	}
 	if k.shared {
-		return "", Place{}, fault.Hinted(fault.New(fault.Config, "a team's credentials need their key in %s", keyVariable),
+		return "", Place{}, fault.Hinted(fault.New(fault.Config, "a team's credentials need their key in %s",
+			keyVariable),
 			"make one with `openssl rand -base64 32`, and give every replica the same")
 	}
 	// A key that is there may be all that opens records whose header was lost.
@@ -93,7 +95,8 @@ func (k *Keys) create(ctx context.Context) (string, Place, error) {
 	key := rand.Text() + rand.Text()
 	if os.Getenv("ERRAND_KEYRING") != "off" && k.present() {
 		entry := "vault-" + rand.Text()
-		if _, err := withTimeout(ctx, storeTimeout, func() (string, error) { return "", k.set(service, entry, key) }); err == nil {
+		save := func() (string, error) { return "", k.set(service, entry, key) }
+		if _, err := withTimeout(ctx, storeTimeout, save); err == nil {
 			return key, Place{InKeyring, entry}, nil
 		}
 	}
@@ -121,7 +124,8 @@ func (k *Keys) find(ctx context.Context, p Place) (key, from string, err error) 
 	case ctx.Err() != nil:
 		return "", "", ctx.Err()
 	}
-	return "", "", fault.Hinted(fault.New(fault.Auth, "the credential store is locked: its key is in %s, and cannot be read: %w", k.describe(p.Kind), err),
+	return "", "", fault.Hinted(fault.New(fault.Auth,
+		"the credential store is locked: its key is in %s, and cannot be read: %w", k.describe(p.Kind), err),
 		"%s. If the key is lost, %s", fix, k.startAgain())
 }
 
@@ -146,7 +150,8 @@ func (k *Keys) wrong(from string, p Place) error {
 	if from != p.Kind {
 		fix = "unset it, since the store's key is in " + k.describe(p.Kind)
 	}
-	return fault.Hinted(fault.New(fault.Auth, "the key in %s is not the credential store's", k.describe(from)), "%s. If the key is lost, %s", fix, k.startAgain())
+	return fault.Hinted(fault.New(fault.Auth, "the key in %s is not the credential store's", k.describe(from)),
+		"%s. If the key is lost, %s", fix, k.startAgain())
 }
 
 func (k *Keys) describe(kind string) string {

@@ -26,5 +26,6 @@ func (v *Vault[T]) Open(ctx context.Context, name string, sealed []byte) ([]byte
 			return plain, nil
 		}
 	}
-	return nil, fmt.Errorf("%s %w, or was encrypted with a key that the credential store no longer has", name, ErrDamaged)
+	return nil, fmt.Errorf("%s %w, or was encrypted with a key that the credential store no longer has",
+		name, ErrDamaged)
 }

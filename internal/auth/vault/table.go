@@ -61,7 +61,8 @@ func (t *Table) Put(ctx context.Context, name string, data []byte) error {
 		if data == nil {
 			return tx.Exec(`DELETE FROM vault WHERE name = ?`, name)
 		}
-		return tx.Exec(`INSERT INTO vault (name, data) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET data = excluded.data`, name, data)
+		return tx.Exec(`INSERT INTO vault (name, data) VALUES (?, ?)
+			ON CONFLICT (name) DO UPDATE SET data = excluded.data`, name, data)
 	})
 	if err == nil && overtaken {
 		return errors.New("another process changed the record while this one was paused")

@@ -223,10 +223,12 @@ func (v *Vault[T]) cipher(ctx context.Context, create bool) (cipher.AEAD, error)
 
 func (v *Vault[T]) parse(text []byte) (h header, err error) {
 	if err := json.Unmarshal(text, &h); err != nil || h.Format < 1 {
-		return h, fault.Hinted(fault.New(fault.Config, "%s of the credential store cannot be read", headerName), "restore it, or %s", v.keys.startAgain())
+		return h, fault.Hinted(fault.New(fault.Config, "%s of the credential store cannot be read", headerName),
+			"restore it, or %s", v.keys.startAgain())
 	}
 	if h.Format > format {
-		return h, fault.Hinted(fault.New(fault.Config, "the credential store has format %d, and this errand reads format %d", h.Format, format), "upgrade errand")
+		return h, fault.Hinted(fault.New(fault.Config,
+			"the credential store has format %d, and this errand reads format %d", h.Format, format), "upgrade errand")
 	}
 	return h, nil
 }
@@ -262,8 +264,10 @@ func derive(key string) (aead cipher.AEAD, check string) {
 
 // Unusable words a failure of the Storage. Nil, and errors that are already worded, pass.
 func Unusable(err error) error {
-	if _, ours := errors.AsType[*fault.Error](err); err == nil || ours || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if _, ours := errors.AsType[*fault.Error](err); err == nil || ours || errors.Is(err, context.Canceled) ||
+		errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return fault.Hinted(fault.New(fault.Config, "the credential store cannot be used: %w", err), "check the owner, the modes and the free space of ERRAND_HOME")
+	return fault.Hinted(fault.New(fault.Config, "the credential store cannot be used: %w", err),
+		"check the owner, the modes and the free space of ERRAND_HOME")
 }

@@ -158,7 +158,8 @@ func printInputs(s screen.Screen, inputs []any) error {
 			}
 			for field := range fields.All() {
 				schema, required := fields.Obj(field), slices.Contains(in.Obj("schema").List("required"), any(field))
-				t.Row(field, in.Str("LOCATION"), fieldType(schema), screen.YesNo(required), screen.Brief(schema.Str("description")))
+				t.Row(field, in.Str("LOCATION"), fieldType(schema), screen.YesNo(required),
+					screen.Brief(schema.Str("description")))
 			}
 		}
 	}

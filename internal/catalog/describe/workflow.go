@@ -74,7 +74,8 @@ func (d plan) Print(s screen.Screen) error {
 		for _, fact := range [][2]string{
 			{"sends", strings.TrimPrefix(string(step.Written), "{}")},
 			{"succeeds if", strings.Join(step.Success, " and ")},
-			{"on success", strings.Join(step.OnSuccess, "; else ")}, {"on failure", strings.Join(step.OnFailure, "; else ")},
+			{"on success", strings.Join(step.OnSuccess, "; else ")},
+			{"on failure", strings.Join(step.OnFailure, "; else ")},
 			{"gives", strings.Join(step.Outputs, ", ")},
 		} {
 			if fact[1] != "" {

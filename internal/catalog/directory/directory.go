@@ -115,7 +115,8 @@ func parse(address *url.URL, data []byte) ([]API, error) {
 		// Only a URL on the web: a list must not be able to name a file on this machine.
 		if u, err := base.Parse(ref); ref != "" && err == nil && onWeb(u) {
 			summary := []rune(strings.Join(strings.Fields(v.Info.Description), " "))
-			apis = append(apis, API{key, v.Info.Title, string(summary[:min(len(summary), maxSummary)]), entry.Preferred, u.String()})
+			apis = append(apis, API{key, v.Info.Title, string(summary[:min(len(summary), maxSummary)]), entry.Preferred,
+				u.String()})
 		}
 	}
 	if len(apis) == 0 {

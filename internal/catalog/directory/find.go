@@ -35,7 +35,8 @@ func (a API) short() string {
 // since a name chooses the variable whose credential is sent.
 func (a API) Name() string {
 	const most = 40
-	name := strings.Join(strings.FieldsFunc(a.short(), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }), "_")
+	separates := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }
+	name := strings.Join(strings.FieldsFunc(a.short(), separates), "_")
 	if name < "a" { // it must start with a letter
 		name = "api_" + name
 	}
@@ -99,7 +100,10 @@ func Search(apis []API, words []string) []API {
 func (a API) score(word string) int {
 	company, service := a.parts()
 	has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-	for n, fits := range []bool{a.short() == word, company == word || service == word, has(a.Key), has(a.Title), has(a.Summary)} {
+	bestFirst := []bool{
+		a.short() == word, company == word || service == word, has(a.Key), has(a.Title), has(a.Summary),
+	}
+	for n, fits := range bestFirst {
 		if fits {
 			return 5 - n
 		}

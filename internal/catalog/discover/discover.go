@@ -64,7 +64,8 @@ func New(c *catalog.Catalog) *Searcher { return &Searcher{catalog: c} }
 func (s *Searcher) Search(ctx context.Context, q Query) ([]Match, error) {
 	switch {
 	case strings.TrimSpace(q.Intent) == "":
-		return nil, fault.Hinted(fault.New(fault.Validation, "the intent is empty"), `say what you want to do, such as "create an issue"`)
+		return nil, fault.Hinted(fault.New(fault.Validation, "the intent is empty"),
+			`say what you want to do, such as "create an issue"`)
 	case len(q.Intent) > maxIntent:
 		return nil, fault.New(fault.Validation, "the intent is longer than the limit of %d bytes", maxIntent)
 	case q.Top < 0:

@@ -46,7 +46,8 @@ func (e *entry) maySuit(wants actions, said map[string]float64) float64 {
 
 // unasked reports whether a tool deletes, and the intent says neither that nor the tool's own verb.
 func (e *entry) unasked(said map[string]float64) bool {
-	return e.deletes && said["delet"] == 0 && said["remov"] == 0 && (said[e.verb] == 0 || slices.Contains(e.thing, e.verb))
+	return e.deletes && said["delet"] == 0 && said["remov"] == 0 &&
+		(said[e.verb] == 0 || slices.Contains(e.thing, e.verb))
 }
 
 func isDelete(stem string) bool { return stem == "delet" || stem == "remov" }

@@ -90,7 +90,8 @@ func newIndex(tools []catalog.Brief) *index {
 			e.thing = x.add(n, nouns[len(nouns)-1], inPath, true)
 		}
 		x.add(n, sentence, inSentence, false)
-		x.add(n, strings.Join(slices.Concat([]string{provider, impliedVerb(method, path, names[n])}, nouns, b.Tags), " "), inPath, false)
+		around := slices.Concat([]string{provider, impliedVerb(method, path, names[n])}, nouns, b.Tags)
+		x.add(n, strings.Join(around, " "), inPath, false)
 		x.add(n, text, inDescription, false)
 		x.tools[n] = e
 	}

@@ -155,7 +155,8 @@ func (x *index) conceptAt(words, stemmed []string) (c concept, n int) {
 		}
 		// To unpin is to delete a pin.
 		if rest, ok := strings.CutPrefix(stemmed[0], "un"); ok && x.named[rest] && !strings.HasSuffix(words[0], "ed") {
-			c.wordings = append(c.wordings, wording{[]string{"delet", rest}, synonymWeight}, wording{[]string{"remov", rest}, synonymWeight})
+			c.wordings = append(c.wordings, wording{[]string{"delet", rest}, synonymWeight},
+				wording{[]string{"remov", rest}, synonymWeight})
 		}
 	}
 	for _, phrase := range v.synonyms[strings.Join(stemmed[:n], " ")] {

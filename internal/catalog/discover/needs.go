@@ -108,7 +108,8 @@ func (s *search) idsOf(n int) (ids []takenID) {
 			continue
 		}
 		id := takenID{collection: strings.Join(segments[:i], "/"), worth: worth}
-		if before := segments[i-1]; isVersion(before) { // as in v1/{parent}/messages, whose id is spaces.messages.create
+		// as in v1/{parent}/messages, whose id is spaces.messages.create
+		if before := segments[i-1]; isVersion(before) {
 			parts := strings.Split(e.ID, ".")
 			id.thing = stems(split(parts[max(len(parts)-1-(len(segments)-i), 0)]))
 		} else if before != "{}" {
@@ -141,7 +142,8 @@ func (x *index) isAmbient(e *entry, collection string) bool {
 // supplier returns the read that best lists the things of an id, or -1.
 func (s *search) supplier(match int, id takenID, said map[string]float64) int {
 	e := &s.tools[match]
-	if n, ok := s.collections[e.Integration+" "+id.collection]; ok && id.collection != "" && s.allows(s.tools[n].Match) {
+	if n, ok := s.collections[e.Integration+" "+id.collection]; ok && id.collection != "" &&
+		s.allows(s.tools[n].Match) {
 		return n
 	}
 	if len(id.thing) == 0 {
@@ -232,7 +234,8 @@ func mayList(method, route string, name []string) bool {
 	}
 	last := split(route[strings.LastIndex(route, "/")+1:])
 	return method == http.MethodGet && slices.ContainsFunc(last, func(word string) bool {
-		return strings.HasSuffix(word, "s") && !strings.HasSuffix(stem(word), "s") || word == "history" || word == "people"
+		return strings.HasSuffix(word, "s") && !strings.HasSuffix(stem(word), "s") || word == "history" ||
+			word == "people"
 	})
 }
 

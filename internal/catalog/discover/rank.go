@@ -150,7 +150,8 @@ func (s *search) rescore(c *candidate, in intent, all []hits, said map[string]fl
 
 func (x *index) sort(found []candidate) {
 	slices.SortFunc(found, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(b.words*b.fit, a.words*a.fit), len(x.tools[a.tool].Endpoint)-len(x.tools[b.tool].Endpoint), a.tool-b.tool)
+		return cmp.Or(cmp.Compare(b.words*b.fit, a.words*a.fit),
+			len(x.tools[a.tool].Endpoint)-len(x.tools[b.tool].Endpoint), a.tool-b.tool)
 	})
 }
 
@@ -188,7 +189,8 @@ func (x *index) find(c concept) hits {
 			h.scores[p.tool] = max(h.scores[p.tool], p.weight*w.weight*rarity)
 		}
 	}
-	h.worth = c.weight * math.Pow(x.rarity(max(tools, 10)), wordingPower+conceptPower) // inputs share more words than names do
+	// inputs share more words than names do
+	h.worth = c.weight * math.Pow(x.rarity(max(tools, 10)), wordingPower+conceptPower)
 	shared := c.weight * math.Pow(x.rarity(tools), conceptPower)
 	for n := range h.scores {
 		h.scores[n] *= shared

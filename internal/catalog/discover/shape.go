@@ -69,7 +69,8 @@ func (e *entry) classify(method, id, summary string, name []string) {
 	}
 	e.lists = mayList(method, e.route, name)
 	e.updates = method == http.MethodPatch || says("updat", "edit", "modifi", "patch") ||
-		(method == http.MethodPut || method == http.MethodPost) && strings.HasSuffix(e.route, "{}") && !says("creat", "add")
+		(method == http.MethodPut || method == http.MethodPost) && strings.HasSuffix(e.route, "{}") &&
+			!says("creat", "add")
 	e.deletes = method == http.MethodDelete ||
 		!e.updates && !says("creat", "add") && slices.ContainsFunc(append(stems(split(id)), e.verb), isDelete)
 }

@@ -26,7 +26,9 @@ func (x *index) respell(word string) []string {
 	if len(word) < 6 || x.vocabulary.filler[word] || x.known(stem(word)) || x.families[root(stem(word))] != nil {
 		return []string{word}
 	}
-	for _, ending := range [][2]string{{"isation", "ization"}, {"ise", "ize"}, {"ising", "izing"}, {"our", "or"}, {"ence", "ense"}, {"logue", "log"}} {
+	for _, ending := range [][2]string{
+		{"isation", "ization"}, {"ise", "ize"}, {"ising", "izing"}, {"our", "or"}, {"ence", "ense"}, {"logue", "log"},
+	} {
 		if american := strings.Replace(word, ending[0], ending[1], 1); x.known(stem(american)) {
 			return []string{american}
 		}

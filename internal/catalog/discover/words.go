@@ -57,7 +57,9 @@ func stem(word string) string {
 
 // root takes a stem's derivation off too.
 func root(word string) string {
-	for _, suffix := range []string{"ication", "ation", "ion", "ment", "abiliti", "abl", "er", "or", "al", "at", "e", "i"} {
+	for _, suffix := range []string{
+		"ication", "ation", "ion", "ment", "abiliti", "abl", "er", "or", "al", "at", "e", "i",
+	} {
 		if rest, ok := strings.CutSuffix(word, suffix); ok && len(rest) >= 4 {
 			return stem(rest)
 		}

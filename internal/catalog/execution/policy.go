@@ -109,11 +109,12 @@ func defaults() *Policy {
 		BaseDelay: 500, BackoffMultiplier: 2, MaxDelay: 30_000, Jitter: 0.2,
 		ConnectTimeout: 5000, HTTPTimeout: 30_000, TotalTimeout: 90_000,
 		RetryOn: []int{429, 503, 504}, NonRetryable: []int{400, 401, 403, 404, 422},
-		On401:       "fail",
-		Idempotency: Idempotency{Mode: "none", HeaderName: "Idempotency-Key", Scope: "call", StepSuffix: true, TTL: 86_400_000},
-		Pagination:  Pagination{MaxPages: 100},
-		Sameness:    Sameness{LookAlikeFor: 3_600_000},
-		LimitScope:  "endpoint", Breaker: Breaker{Failures: defaultFailures, Cooldown: 10_000},
+		On401: "fail",
+		Idempotency: Idempotency{Mode: "none", HeaderName: "Idempotency-Key", Scope: "call", StepSuffix: true,
+			TTL: 86_400_000},
+		Pagination: Pagination{MaxPages: 100},
+		Sameness:   Sameness{LookAlikeFor: 3_600_000},
+		LimitScope: "endpoint", Breaker: Breaker{Failures: defaultFailures, Cooldown: 10_000},
 		MaxConcurrent: 5, MaxResponseBytes: 64 << 20, KeepRequests: KeepProblems,
 	}
 }
@@ -158,7 +159,8 @@ func (p *Policy) check() error {
 	}{
 		{"max_retries", Millis(p.MaxRetries)}, {"auxiliary_max_retries", Millis(p.AuxiliaryMaxRetries)},
 		{"base_delay_ms", p.BaseDelay}, {"max_delay_ms", p.MaxDelay}, {"batch_delay_ms", p.BatchDelay},
-		{"connect_timeout_ms", p.ConnectTimeout}, {"http_timeout_ms", p.HTTPTimeout}, {"total_timeout_ms", p.TotalTimeout},
+		{"connect_timeout_ms", p.ConnectTimeout}, {"http_timeout_ms", p.HTTPTimeout},
+		{"total_timeout_ms", p.TotalTimeout},
 		{"max_response_bytes", Millis(p.MaxResponseBytes)}, {"idempotency.ttl_ms", key.TTL},
 		{"idempotency.hold_ms", or0(key.Hold)}, {"idempotency.dedupe_window_ms", or0(key.DedupeWindow)},
 	} {
@@ -196,7 +198,8 @@ func (p *Policy) check() error {
 		return fmt.Errorf("jitter must be between 0 and 1, not %v", p.Jitter)
 	case p.MaxConcurrent < 0:
 		return fmt.Errorf("max_concurrent must not be negative")
-	case key.HeaderName == "" || strings.Trim(strings.ToLower(key.HeaderName), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
+	case key.HeaderName == "" ||
+		strings.Trim(strings.ToLower(key.HeaderName), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
 		return fmt.Errorf("idempotency.header_name %q is not a header name", key.HeaderName)
 	case p.Confirm != nil && (p.Confirm.Tool == "" || p.Confirm.Found == ""):
 		return fmt.Errorf(`confirm needs "tool" and "found"`)

@@ -46,7 +46,8 @@ type layer struct {
 func Resolve(s Sources) (*Policy, error) {
 	p, err := resolve(s)
 	if err != nil {
-		return nil, fault.Hinted(fault.New(fault.Config, "%w", err), "mend it in the project's .errand folder; docs/retries.md lists the fields")
+		return nil, fault.Hinted(fault.New(fault.Config, "%w", err),
+			"mend it in the project's .errand folder; docs/retries.md lists the fields")
 	}
 	return p, nil
 }
@@ -145,7 +146,8 @@ func (p *Policy) apply(layers ...layer) error {
 		// A status listed on one side leaves the other side of the earlier layers.
 		switch retried, final := l.fields.Get("retry_on") != nil, l.fields.Get("non_retryable") != nil; {
 		case retried && final:
-			if i := slices.IndexFunc(p.RetryOn, func(s int) bool { return slices.Contains(p.NonRetryable, s) }); i >= 0 {
+			isFinal := func(status int) bool { return slices.Contains(p.NonRetryable, status) }
+			if i := slices.IndexFunc(p.RetryOn, isFinal); i >= 0 {
 				return fmt.Errorf("%s lists %d in both retry_on and non_retryable", l.path, p.RetryOn[i])
 			}
 		case retried:

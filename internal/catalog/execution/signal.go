@@ -61,7 +61,8 @@ func (s Signal) check() error {
 	}
 	filters := []string{s.Body, s.Event}
 	for _, w := range s.Wait {
-		if places := slices.DeleteFunc([]bool{w.Header != "", w.Body != "", w.MS > 0}, func(set bool) bool { return !set }); len(places) != 1 {
+		places := slices.DeleteFunc([]bool{w.Header != "", w.Body != "", w.MS > 0}, func(set bool) bool { return !set })
+		if len(places) != 1 {
 			return fmt.Errorf(`each wait needs one of "header", "body" and "ms"`)
 		}
 		if !slices.Contains([]string{"", "seconds", "ms", "epoch", "date"}, w.Unit) {

@@ -108,7 +108,9 @@ func (p *Preset) Trim(t *tool.Tool) {
 	if t.Undeclared != "" { // or a dummy given for it would be sent as an undeclared input
 		t.Ignored = append(t.Ignored, p.OmitInput)
 	}
-	t.Params = slices.DeleteFunc(t.Params, func(in tool.Param) bool { return in.Name == p.OmitInput && in.In != tool.InPath })
+	t.Params = slices.DeleteFunc(t.Params, func(in tool.Param) bool {
+		return in.Name == p.OmitInput && in.In != tool.InPath
+	})
 	for n, body := range t.Bodies {
 		s := object(body.Schema)
 		if !s.Obj("properties").Has(p.OmitInput) {

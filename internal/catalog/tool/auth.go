@@ -126,7 +126,8 @@ func words(line, path string) (all []string, err error) {
 		case r == '"' || r == '\'':
 			quote, begun = r, true
 		case strings.ContainsRune("|&;<>$`", r):
-			return nil, fmt.Errorf("%s is run without a shell, so %q would have no effect; quote it, or put the command in a script", path, r)
+			return nil, fmt.Errorf("%s is run without a shell, so %q would have no effect; quote it, or put the "+
+				"command in a script", path, r)
 		case !unicode.IsSpace(r):
 			word.WriteRune(r)
 			begun = true
@@ -143,10 +144,11 @@ func words(line, path string) (all []string, err error) {
 
 // String shows where each word ends, since a person reads it before allowing it.
 func (c Command) String() string {
+	needsQuotes := func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }
 	shown := make([]string, len(c))
 	for i, word := range c {
 		shown[i] = word
-		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
+		if word == "" || strings.ContainsFunc(word, needsQuotes) {
 			shown[i] = fmt.Sprintf("%q", word)
 		}
 	}

@@ -52,7 +52,9 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 
 // Fill replaces each {name} in a value of a Login.
 func Fill(text string, secret func(name string) string) string {
-	return placeholder().ReplaceAllStringFunc(text, func(found string) string { return secret(found[1 : len(found)-1]) })
+	return placeholder().ReplaceAllStringFunc(text, func(found string) string {
+		return secret(found[1 : len(found)-1])
+	})
 }
 
 // Secrets returns the names that the request uses, sorted.

@@ -112,7 +112,9 @@ func abridge(name string, room int) string {
 // cancel or overwrite as well as create, so it must say that it creates, and no more.
 func onlyAdds(t *tool.Tool) bool {
 	_, action, _ := strings.Cut(t.ID, ".")
-	words := strings.FieldsFunc(strings.ToLower(action+" "+t.Summary), func(r rune) bool { return !unicode.IsLetter(r) })
+	words := strings.FieldsFunc(strings.ToLower(action+" "+t.Summary), func(r rune) bool {
+		return !unicode.IsLetter(r)
+	})
 	says := func(verbs ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool {
 			return slices.Contains(verbs,
@@ -120,14 +122,15 @@ func onlyAdds(t *tool.Tool) bool {
 		})
 	}
 	return t.Method == http.MethodPost && says("create", "add") &&
-		!says("update", "replace", "set", "edit", "delete", "deletion", "remove", "cancel", "cancellation", "revoke", "merge",
-			"transfer", "refund", "reversal")
+		!says("update", "replace", "set", "edit", "delete", "deletion", "remove", "cancel", "cancellation",
+			"revoke", "merge", "transfer", "refund", "reversal")
 }
 
 // forModel returns a tool without the inputs that a model may not set, or need not.
 func forModel(e *catalog.Entry) *tool.Tool {
 	supplied := append(auth.Places(e.Placement()),
-		request.Extra{In: tool.InHeader, Name: "Authorization"}, request.Extra{In: tool.InHeader, Name: "Idempotency-Key"})
+		request.Extra{In: tool.InHeader, Name: "Authorization"},
+		request.Extra{In: tool.InHeader, Name: "Idempotency-Key"})
 	if p, err := e.Policy(); err == nil { // its calls report a fault in its settings
 		supplied = append(supplied, request.Extra{In: tool.InHeader, Name: p.Idempotency.HeaderName},
 			request.Extra{In: tool.InQuery, Name: p.Idempotency.QueryParam})

@@ -69,7 +69,8 @@ func (s Set) Tools(ctx context.Context, c *catalog.Catalog) ([]*Tool, error) {
 	}
 	for _, pattern := range s.Only {
 		if !slices.ContainsFunc(ids, func(id string) bool { return tool.Match(pattern, id) }) {
-			return nil, fault.Hinted(fault.New(fault.NotFound, "no enabled tool matches %q", pattern), "see `errand list`")
+			return nil, fault.Hinted(fault.New(fault.NotFound, "no enabled tool matches %q", pattern),
+				"see `errand list`")
 		}
 	}
 	if s.Mode == Search {

@@ -79,7 +79,9 @@ func (a *attempt) limit(call context.Context) (context.Context, func()) {
 	ctx, end := fault.WithTimeout(call, "http_timeout_ms", a.Policy.HTTPTimeout.Duration())
 	ctx, cancel := context.WithCancelCause(ctx)
 	limit := a.Policy.ConnectTimeout.Duration()
-	connect := time.AfterFunc(time.Hour, func() { cancel(&fault.TimeoutCause{Name: "connect_timeout_ms", Limit: limit}) })
+	connect := time.AfterFunc(time.Hour, func() {
+		cancel(&fault.TimeoutCause{Name: "connect_timeout_ms", Limit: limit})
+	})
 	connect.Stop()
 	if limit > 0 { // started by the trace, so that a transport that has no connections is not cut short
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{

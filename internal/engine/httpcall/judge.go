@@ -89,7 +89,8 @@ func judgeFault(ctx context.Context, host string, err error, sent bool) *engine.
 	case handshake != nil:
 		return handshake
 	case sent:
-		f.Err, f.Transient = fault.New(fault.Network, "the connection to %s was lost: %w", host, err), retry.IsRetryable(err)
+		f.Err, f.Transient = fault.New(fault.Network, "the connection to %s was lost: %w", host, err),
+			retry.IsRetryable(err)
 	default:
 		f.Err, f.Transient = fault.New(fault.Network, "%s could not be reached: %w", host, err), retry.IsRetryable(err)
 	}

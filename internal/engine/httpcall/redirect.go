@@ -23,8 +23,8 @@ func (a *attempt) follow(from *http.Request, r *engine.Reply, hop int) (*http.Re
 		if err == nil && r.Header.Get("Location") != "" {
 			where = " to " + origin(to) + to.EscapedPath()
 		}
-		e := fault.New(fault.ProviderRejected, "the provider answered %s%s, which was not followed: %s", a.statusText(r),
-			where, why)
+		e := fault.New(fault.ProviderRejected, "the provider answered %s%s, which was not followed: %s",
+			a.statusText(r), where, why)
 		f := &engine.AttemptFailure{Reply: r, Reason: a.statusText(r)}
 		f.Err = fault.Hinted(e, "if the API has moved, change its endpoint in manifest.json")
 		if !keepsMethod { // a 307 or 308 says that nothing was done here, but a 301 or 302 may come after the work

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/errand/errand/internal/auth"
 	"github.com/errand/errand/internal/catalog/sample"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/project"
@@ -56,12 +55,19 @@ func FuzzCommand(f *testing.F) {
 		if _, err := project.ParseEndpoint(endpoint); err != nil {
 			t.Fatalf("%q %v", endpoint, err)
 		}
-		args := sample.Args(one)
-		call, err := request.Bind(one, args, request.Options{Supplied: auth.Places(one.Auth)})
+		args, supplied := sample.Args(one), []request.Extra{}
+		if one.Auth != nil {
+			for _, a := range append(one.Auth.Also, *one.Auth) {
+				if a.Name != "" {
+					supplied = append(supplied, request.Extra{In: a.In, Name: a.Name, Value: "key"})
+				}
+			}
+		}
+		call, err := request.Bind(one, args, request.Options{Supplied: supplied})
 		if err != nil {
 			t.Fatalf("%s: %v", doc.Marshal(args), err)
 		}
-		wire, err := call.Encode(endpoint, auth.Places(one.Auth)...)
+		wire, err := call.Encode(endpoint, supplied...)
 		if err != nil {
 			t.Fatal(err)
 		}

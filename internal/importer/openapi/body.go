@@ -31,7 +31,8 @@ func isJSON(mediaType string) bool {
 
 func isText(mediaType string) bool {
 	base := httptext.MediaType(mediaType)
-	return isJSON(base) || strings.HasPrefix(base, "text/") || strings.HasSuffix(base, "/xml") || strings.HasSuffix(base, "+xml")
+	return isJSON(base) || strings.HasPrefix(base, "text/") || strings.HasSuffix(base, "/xml") ||
+		strings.HasSuffix(base, "+xml")
 }
 
 // The order in which media types are preferred.
@@ -121,7 +122,8 @@ func (c *compiler) addBody(b *bodies, mediaType string, schema any, encodings ma
 		mediaType = "*/*"
 	}
 	// A range cannot be sent, so it stands for the usual type within it.
-	switch file := c.keyword(schema, "format") == "binary" || c.keyword(schema, "type") == "file"; httptext.MediaType(mediaType) {
+	file := c.keyword(schema, "format") == "binary" || c.keyword(schema, "type") == "file"
+	switch httptext.MediaType(mediaType) {
 	case "*/*", "application/*":
 		if mediaType = importer.JSON; file {
 			mediaType = binaryType
@@ -136,7 +138,8 @@ func (c *compiler) addBody(b *bodies, mediaType string, schema any, encodings ma
 	if slices.ContainsFunc(b.media, func(m tool.Body) bool { return m.ContentType == mediaType }) {
 		return
 	}
-	if kind := c.keyword(schema, "type"); httptext.MediaType(mediaType) == importer.Multipart && (kind == "array" || kind == "string") {
+	if kind := c.keyword(schema, "type"); httptext.MediaType(mediaType) == importer.Multipart &&
+		(kind == "array" || kind == "string") {
 		schema = filesForm()
 	}
 	compiled, uses := c.schema(schema)
@@ -218,14 +221,17 @@ func (c *compiler) formData(fields []*doc.Object, consumes []string) bodies {
 		if flag(p, "required") {
 			required = append(required, name)
 		}
-		if schema.Str("type") == "file" || schema.Obj("items").Str("type") == "file" || schema.Obj("items").Str("format") == "binary" {
+		if schema.Str("type") == "file" || schema.Obj("items").Str("type") == "file" ||
+			schema.Obj("items").Str("format") == "binary" {
 			hasFile = true
 		} else if schema.Str("type") == "array" && !p.Has("content") {
 			encodings[name] = c.style(p, tool.InQuery, schema)
 		}
 	}
 	// The API's own consumes is usually JSON, which form fields cannot be.
-	consumes = slices.DeleteFunc(consumes, func(t string) bool { return rank(t) != rankForm && rank(t) != rankMultipart })
+	consumes = slices.DeleteFunc(consumes, func(t string) bool {
+		return rank(t) != rankForm && rank(t) != rankMultipart
+	})
 	if hasFile {
 		consumes = slices.Insert(consumes, 0, importer.Multipart)
 	} else if len(consumes) == 0 {

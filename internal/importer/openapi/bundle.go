@@ -65,7 +65,10 @@ type bundler struct {
 // root's absolute path or URL. A file that is missing, broken, or outside
 // root's folder or origin is a warning, and references to it are left dangling.
 // Errors are *fault.Error: a limit was passed, or ctx ended.
-func Bundle(ctx context.Context, root *doc.Object, location string, read func(ctx context.Context, location string) ([]byte, error)) (warnings []string, err error) {
+func Bundle(
+	ctx context.Context, root *doc.Object, location string,
+	read func(ctx context.Context, location string) ([]byte, error),
+) (warnings []string, err error) {
 	b := &bundler{
 		ctx: ctx, read: read, home: newHome(location), swagger: root.Has("swagger"),
 		bundled: root.Obj(bundleKey),
@@ -161,7 +164,8 @@ func (b *bundler) include(f *file, parent *doc.Object, key string, at position) 
 // reference makes one $ref local, and queues its target.
 func (b *bundler) reference(f *file, holder *doc.Object, ref string, at position) {
 	// The walk of the root reaches all of it but its extensions.
-	if f == b.root && strings.HasPrefix(ref, "#") && (!strings.Contains(ref, "/x-") || strings.HasPrefix(ref, "#/"+bundleKey)) {
+	if f == b.root && strings.HasPrefix(ref, "#") &&
+		(!strings.Contains(ref, "/x-") || strings.HasPrefix(ref, "#/"+bundleKey)) {
 		return
 	}
 	if b.rewritten[holder] {
@@ -227,7 +231,8 @@ func (b *bundler) load(f *file) error {
 	}
 	name := b.home.name(f.location)
 	if b.bytes += len(data); b.bytes > maxBundleBytes {
-		b.err = fault.New(fault.Config, "%s: the description's files are together larger than the limit of %d MiB", name, maxBundleBytes>>20)
+		b.err = fault.New(fault.Config, "%s: the description's files are together larger than the limit of %d MiB",
+			name, maxBundleBytes>>20)
 		return b.err
 	}
 	if f.tree, err = doc.Parse(name, data); err != nil {

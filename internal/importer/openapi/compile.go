@@ -97,7 +97,8 @@ func Compile(ctx context.Context, root *doc.Object, opts Options) (*tool.API, er
 			api.Tools = append(api.Tools, t)
 		}
 		if c.bytes > importer.MaxCompiled {
-			return nil, fault.New(fault.Config, "%s: the description's schemas and examples expand past the limit of %d MiB", op, importer.MaxCompiled>>20)
+			return nil, fault.New(fault.Config, "%s: the description's schemas and examples expand past the "+
+				"limit of %d MiB", op, importer.MaxCompiled>>20)
 		}
 		if opts.Progress != nil {
 			opts.Progress(i+1, len(ops))
@@ -116,7 +117,8 @@ func (c *compiler) readVersion() error {
 		field = "swagger"
 	}
 	if !c.root.Has(field) {
-		return fault.New(fault.Config, `not an OpenAPI or Swagger description: it has no "openapi" or "swagger" field at the top`)
+		return fault.New(fault.Config,
+			`not an OpenAPI or Swagger description: it has no "openapi" or "swagger" field at the top`)
 	}
 	version := strings.TrimSpace(importer.Text(c.root.Get(field)))
 	major, rest, _ := strings.Cut(version, ".")
@@ -128,7 +130,8 @@ func (c *compiler) readVersion() error {
 	case "3.1", "3.2":
 		c.refSiblings = true
 	default:
-		return fault.New(fault.Config, "%s: version %.40s is not supported; errand reads Swagger 2.0 and OpenAPI 3.0 to 3.2",
+		return fault.New(fault.Config,
+			"%s: version %.40s is not supported; errand reads Swagger 2.0 and OpenAPI 3.0 to 3.2",
 			field, doc.Marshal(c.root.Get(field)))
 	}
 	return nil
@@ -139,7 +142,8 @@ func (c *compiler) noOperations() error {
 	case c.lastWarning != "":
 		return fault.New(fault.Config, "paths: the description has no usable operations: %s", c.lastWarning)
 	case c.root.Obj("webhooks").Len() > 0:
-		return fault.New(fault.Config, "paths: the description has no operations, only webhooks, which the provider sends")
+		return fault.New(fault.Config,
+			"paths: the description has no operations, only webhooks, which the provider sends")
 	}
 	return fault.New(fault.Config, "paths: the description has no operations")
 }

@@ -52,7 +52,8 @@ func (c *compiler) declaredParameters(op operation) ([]*doc.Object, error) {
 					return nil, fmt.Errorf("parameter %d has no name", i+1)
 				}
 			default:
-				return nil, fmt.Errorf(`parameter %q: "in" is %q, which is not a place for a parameter`, name, p.Str("in"))
+				return nil, fmt.Errorf(`parameter %q: "in" is %q, which is not a place for a parameter`, name,
+					p.Str("in"))
 			}
 			if in == tool.InHeader {
 				name = strings.ToLower(name)

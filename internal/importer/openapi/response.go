@@ -44,7 +44,8 @@ func (c *compiler) responses(t *tool.Tool, op *doc.Object) {
 		if status, err := strconv.Atoi(code); err == nil {
 			t.Demo.Status = status
 		}
-		if t.Demo.Status != http.StatusNoContent && t.Demo.Status != http.StatusResetContent && t.Method != http.MethodHead {
+		if t.Demo.Status != http.StatusNoContent && t.Demo.Status != http.StatusResetContent &&
+			t.Method != http.MethodHead {
 			t.Demo.Data, t.Demo.Outline = c.demo(response, types)
 		}
 	}

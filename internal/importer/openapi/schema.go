@@ -139,7 +139,8 @@ func (c *compiler) constrain(out, s *doc.Object, key string, v any) {
 				out.Set(key, n)
 			}
 		}
-	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains":
+	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains",
+		"maxContains":
 		if f, err := strconv.ParseFloat(importer.Text(v), 64); err == nil && f >= 0 && f < 1<<31 {
 			out.Set(key, json.Number(strconv.Itoa(int(f))))
 		}
@@ -229,7 +230,9 @@ func sealed(s *doc.Object) bool { return s.Get("additionalProperties") == false 
 func (c *compiler) extendsSealed(schema *doc.Object) bool {
 	return c.inPlace(schema, func(a *doc.Object) bool {
 		return sealed(a) && c.inPlace(schema, func(b *doc.Object) bool {
-			return slices.ContainsFunc(b.Obj("properties").Keys(), func(name string) bool { return !a.Obj("properties").Has(name) })
+			return slices.ContainsFunc(b.Obj("properties").Keys(), func(name string) bool {
+				return !a.Obj("properties").Has(name)
+			})
 		})
 	})
 }
@@ -249,7 +252,8 @@ func (c *compiler) pattern(pattern string) string {
 // isFile recognises Swagger's and OpenAPI 3.1's ways to say "raw bytes". A string
 // that holds HTML or JSON is still a string.
 func isFile(s *doc.Object) bool {
-	if mediaType := s.Str("contentMediaType"); mediaType != "" && !s.Has("contentEncoding") && s.Str("format") != "byte" {
+	if mediaType := s.Str("contentMediaType"); mediaType != "" && !s.Has("contentEncoding") &&
+		s.Str("format") != "byte" {
 		return !s.Has("type") || !isText(mediaType) && slices.Contains(typeNames(s.Get("type")), "string")
 	}
 	return s.Str("type") == "file" || s.Str("format") == "binary" && !s.Has("type")
@@ -349,7 +353,8 @@ func allowNull(s *doc.Object) *doc.Object {
 	null := doc.Of("type", "null")
 	if slices.ContainsFunc([]string{"$ref", "allOf", "oneOf", "not", "if", "const"}, s.Has) {
 		wrapper := &doc.Object{}
-		for _, key := range []string{"title", "description", "readOnly", "writeOnly", "deprecated", "default", "examples"} {
+		for _, key := range []string{"title", "description", "readOnly", "writeOnly", "deprecated", "default",
+			"examples"} {
 			if v, ok := s.Lookup(key); ok {
 				wrapper.Set(key, v)
 				s.Delete(key)

@@ -209,7 +209,8 @@ func (c *compiler) readScheme(name string) (*tool.Auth, error) {
 		return oauth(node), nil
 	case "apikey":
 		a := &tool.Auth{Type: tool.AuthAPIKey, In: location(node), Name: node.Str("name")}
-		if a.In == tool.InHeader && httptext.IsToken(a.Name) || (a.In == tool.InQuery || a.In == tool.InCookie) && a.Name != "" {
+		if a.In == tool.InHeader && httptext.IsToken(a.Name) ||
+			(a.In == tool.InQuery || a.In == tool.InCookie) && a.Name != "" {
 			if prefix := statedPrefix(name, node); prefix != "" && strings.EqualFold(a.Name, "Authorization") {
 				a.Prefix = &prefix
 			}
@@ -225,7 +226,8 @@ func (c *compiler) readScheme(name string) (*tool.Auth, error) {
 func oauth(scheme *doc.Object) *tool.Auth {
 	a := &tool.Auth{Type: tool.AuthOAuth2}
 	flows := []*doc.Object{scheme} // Swagger's one flow
-	for _, name := range []string{"authorizationCode", "deviceAuthorization", "clientCredentials", "password", "implicit"} {
+	for _, name := range []string{"authorizationCode", "deviceAuthorization", "clientCredentials", "password",
+		"implicit"} {
 		flows = append(flows, scheme.Obj("flows").Obj(name))
 	}
 	for _, flow := range flows {

@@ -71,8 +71,8 @@ func (c *compiler) chooseServers(list []any, base string) (server, sandbox strin
 // isSandbox errs towards no: a call meant for a sandbox must not reach production.
 func isSandbox(address, description string) bool {
 	has := func(s string, words ...string) bool {
-		return slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return !unicode.IsLetter(r) }),
-			func(word string) bool { return slices.Contains(words, word) })
+		said := strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return !unicode.IsLetter(r) })
+		return slices.ContainsFunc(said, func(word string) bool { return slices.Contains(words, word) })
 	}
 	var subdomain string
 	if u := webURL(address); u != nil {
@@ -178,7 +178,8 @@ func (c *compiler) checkVars(lists [][]any) error {
 		case len(known) == 0:
 			return fault.New(fault.Config, "servers: there is no variable %q; this description has none", name)
 		case !slices.Contains(known, name):
-			return fault.New(fault.Config, "servers: there is no variable %q, only %q%s", name, known, fault.DidYouMean(name, known))
+			return fault.New(fault.Config, "servers: there is no variable %q, only %q%s", name, known,
+				fault.DidYouMean(name, known))
 		case !free[name] && !slices.Contains(allowed[name], value):
 			return fault.New(fault.Config, "servers: variable %q must be one of %q, not %q", name, allowed[name], value)
 		}

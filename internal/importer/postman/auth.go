@@ -70,7 +70,8 @@ func (r *reducer) auth(s *scope) *tool.Auth {
 }
 
 func (r *reducer) oauthURL(text string, s *scope) string {
-	if address := r.address(&tool.Tool{}, r.resolve(text, s)); strings.Contains(address, "://") && !strings.Contains(address, "{") {
+	if address := r.address(&tool.Tool{}, r.resolve(text, s)); strings.Contains(address, "://") &&
+		!strings.Contains(address, "{") {
 		return address
 	}
 	return ""

@@ -86,7 +86,8 @@ func (r *reducer) fields(form []pair) (*doc.Object, map[string]tool.Encoding) {
 	fields, encodings, sent := &doc.Object{}, map[string]tool.Encoding{}, map[string]int{}
 	for _, p := range form {
 		steps := stepsOf(p.key)
-		if steps[0] == "" || strings.Contains(p.key, "{{") || slices.ContainsFunc(steps, r.secrets.holds) || len(steps) > maxLevels {
+		if steps[0] == "" || strings.Contains(p.key, "{{") || slices.ContainsFunc(steps, r.secrets.holds) ||
+			len(steps) > maxLevels {
 			continue
 		}
 		s := fields.Ensure(steps[0])
@@ -222,7 +223,8 @@ func (r *reducer) reply(responses []any) tool.Demo {
 		if status, _ := strconv.Atoi(importer.Text(response.Get("code"))); status/100 == 2 {
 			demo := tool.Demo{Status: status}
 			if example := parseExample(response.Str("body")); example != nil {
-				demo.Data = doc.Marshal(sample.Value(r.shape(example, 0), func(string) any { return nil }, sample.Options{}))
+				demo.Data = doc.Marshal(sample.Value(r.shape(example, 0), func(string) any { return nil },
+					sample.Options{}))
 			}
 			return demo
 		}

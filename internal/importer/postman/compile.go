@@ -37,7 +37,8 @@ type saved struct {
 // Is reports whether a document is a collection, of any version, or an environment.
 func Is(root *doc.Object) bool {
 	root = unwrap(root)
-	return root.Has("info") && root.Has("item") || root.Has("requests") && root.Has("order") || root.Has("_postman_variable_scope")
+	return root.Has("info") && root.Has("item") || root.Has("requests") && root.Has("order") ||
+		root.Has("_postman_variable_scope")
 }
 
 // unwrap opens the envelope that Postman's API puts round a collection.
@@ -97,8 +98,8 @@ func lostUnderBaseURL(servers []string, usual string) []string {
 	if len(others) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("some requests start at %s, not at %s; another endpoint would replace their paths too, "+
-		"so move them with --var", listSome(others), usual)}
+	return []string{fmt.Sprintf("some requests start at %s, not at %s; another endpoint would replace "+
+		"their paths too, so move them with --var", listSome(others), usual)}
 }
 
 // values lays vars over the collection's own. They are saved in the project, so
@@ -114,8 +115,10 @@ func (o *outline) values(vars map[string]string) (map[string]string, error) {
 	maps.DeleteFunc(needed, func(_ string, settable bool) bool { return !settable })
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		if !needed[name] {
-			return nil, fault.Hinted(fault.New(fault.Validation, "--var %s: no request's server has that variable%s", name, fault.DidYouMean(name, slices.Sorted(maps.Keys(needed)))),
-				"--var sets only a server's variables; a credential goes in the environment or `errand auth connect`, and the rest in a call's arguments")
+			return nil, fault.Hinted(fault.New(fault.Validation, "--var %s: no request's server has that variable%s",
+				name, fault.DidYouMean(name, slices.Sorted(maps.Keys(needed)))),
+				"--var sets only a server's variables; a credential goes in the environment or `errand auth "+
+					"connect`, and the rest in a call's arguments")
 		}
 		values[name] = vars[name]
 	}

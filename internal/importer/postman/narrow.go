@@ -44,7 +44,8 @@ func (r *reducer) narrow(t *tool.Tool, item *doc.Object, query []pair, s *scope)
 		if at >= 0 {
 			value = r.resolve(saved[at].value, s)
 		}
-		t.Params[n].MultiSegment = p.In == tool.InPath && strings.Contains(value, "/") && !strings.Contains(value, "://")
+		t.Params[n].MultiSegment = p.In == tool.InPath && strings.Contains(value, "/") &&
+			!strings.Contains(value, "://")
 	}
 	r.narrowBody(t, item)
 }

@@ -51,23 +51,29 @@ func reduce(ctx context.Context, root *doc.Object, asReleased bool) ([]string, e
 	info := c.Obj("info")
 	switch schema := info.Str("schema"); {
 	case c.Has("_postman_variable_scope"):
-		return nil, fault.Hinted(fault.New(fault.Config, "this is a Postman environment, not a collection"), "import the collection, and give its server with --base-url or --var")
+		return nil, fault.Hinted(fault.New(fault.Config, "this is a Postman environment, not a collection"),
+			"import the collection, and give its server with --base-url or --var")
 	case !c.Has("item") || strings.Contains(schema, "/collection/v") && !strings.Contains(schema, "/collection/v2."):
-		return nil, fault.Hinted(fault.New(fault.Config, "this version of Postman's format is not supported; errand reads 2.0 and 2.1"), "export it from Postman as Collection v2.1")
+		return nil, fault.Hinted(fault.New(fault.Config, "this version of Postman's format is not supported; errand "+
+			"reads 2.0 and 2.1"), "export it from Postman as Collection v2.1")
 	}
 	r := &reducer{secrets: findSecrets(c), taken: map[string]bool{}, asReleased: asReleased}
-	r.Name, r.Version, r.Variables = r.secrets.scrub(info.Str("name")), r.secrets.scrub(importer.Text(info.Get("version"))), map[string]string{}
+	r.Name, r.Version = r.secrets.scrub(info.Str("name")), r.secrets.scrub(importer.Text(info.Get("version")))
+	r.Variables = map[string]string{}
 	if err := r.folder(ctx, c, r.enter(&scope{}, c)); err != nil {
 		return nil, err
 	}
 	if len(r.Requests) == 0 {
-		return nil, fault.New(fault.Config, "the collection has no usable requests%s", strings.Join(slices.Insert(r.warnings[:min(len(r.warnings), 1)], 0, ""), ": "))
+		return nil, fault.New(fault.Config, "the collection has no usable requests%s",
+			strings.Join(slices.Insert(r.warnings[:min(len(r.warnings), 1)], 0, ""), ": "))
 	}
 	if r.scripts > 0 {
-		r.warn("scripts are not run, and the collection has %d; whatever they set must be given in a call's arguments", r.scripts)
+		r.warn("scripts are not run, and the collection has %d; whatever they set must be given in a call's arguments",
+			r.scripts)
 	}
 	if slices.Sort(r.withheld); len(r.withheld) > 0 {
-		r.warn("the values of these inputs may be secret or come from an environment, so they are not saved and a call must give them: %s", strings.Join(slices.Compact(r.withheld), ", "))
+		r.warn("the values of these inputs may be secret or come from an environment, so they are not saved and a "+
+			"call must give them: %s", strings.Join(slices.Compact(r.withheld), ", "))
 	}
 	r.report()
 	reduced, err := doc.From(r.outline)
@@ -100,7 +106,8 @@ func (r *reducer) enter(outer *scope, item *doc.Object) *scope {
 	}
 	for _, event := range importer.Objects(item.List("event")) {
 		script := event.Obj("script")
-		if !event.Bool("disabled") && (script.Has("src") || strings.TrimSpace(strings.Join(lines(script.Get("exec")), "")) != "") {
+		if !event.Bool("disabled") &&
+			(script.Has("src") || strings.TrimSpace(strings.Join(lines(script.Get("exec")), "")) != "") {
 			r.scripts++
 		}
 	}

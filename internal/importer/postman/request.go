@@ -131,7 +131,8 @@ func (r *reducer) path(t *tool.Tool, path string, declared []pair, s *scope) {
 			declared = append(declared, pair{key: name, value: "{{" + name + "}}"})
 			return "{" + name + "}"
 		})
-		if !strings.HasPrefix(segment, ":") && r.secrets.holds(replaceVariables(segment, func(string) string { return "" })) {
+		if !strings.HasPrefix(segment, ":") &&
+			r.secrets.holds(replaceVariables(segment, func(string) string { return "" })) {
 			made++
 			segments[n] = fmt.Sprintf("{segment%d}", made)
 			r.withheld = append(r.withheld, strings.Trim(segments[n], "{}"))
@@ -220,24 +221,28 @@ func (r *reducer) headers(t *tool.Tool, headers []pair, s *scope) (contentType s
 		switch name := strings.ToLower(h.key); {
 		case r.isAuth(t, tool.InHeader, h) || r.secrets.holds(h.key) || strings.Contains(name, "{{"):
 		case name == "content-type" || name == "accept":
-			if value := r.resolve(h.value, s); !h.disabled && strings.Contains(value, "/") && !strings.Contains(value, "{{") && r.secrets.scrub(value) == value {
+			if value := r.resolve(h.value, s); !h.disabled && strings.Contains(value, "/") &&
+				!strings.Contains(value, "{{") && r.secrets.scrub(value) == value {
 				if name == "accept" {
 					t.Accept = value
 				} else {
 					contentType = value
 				}
 			}
-		case slices.Contains(strings.Fields("host content-length connection accept-encoding postman-token authorization"), name):
+		case slices.Contains(strings.Fields("host content-length connection accept-encoding postman-token "+
+			"authorization"), name):
 		default:
 			n := slices.IndexFunc(t.Params, func(p tool.Param) bool { return strings.EqualFold(p.Name, name) })
 			if n < 0 {
 				n, t.Params = len(t.Params), append(t.Params, tool.Param{
-					Name: h.key, In: tool.InHeader, Description: r.secrets.scrub(h.description), Schema: hint(doc.Of("type", "string")),
+					Name: h.key, In: tool.InHeader, Description: r.secrets.scrub(h.description),
+					Schema: hint(doc.Of("type", "string")),
 				})
 			}
 			if value, ok := r.value(h, s); ok {
 				// The schema has it too, which is where a preset looks before it sends its own.
-				t.Params[n].Default, t.Params[n].Schema = doc.Marshal(value), hint(doc.Of("type", "string", "default", value))
+				t.Params[n].Default, t.Params[n].Schema = doc.Marshal(value),
+					hint(doc.Of("type", "string", "default", value))
 			}
 		}
 	}

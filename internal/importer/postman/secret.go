@@ -33,7 +33,8 @@ func findSecrets(collection *doc.Object) *secrets {
 	}
 	// The longest first, so that no part of one is left, and in the same order each time.
 	var replacements []string
-	for _, value := range slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
+	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
+	for _, value := range slices.SortedFunc(maps.Keys(s.values), longestFirst) {
 		if len(value) >= shortestScrubbed {
 			replacements = append(replacements, value, redact.Mark)
 		}
@@ -78,7 +79,8 @@ func (s *secrets) walk(v any, defined map[string][]string) {
 func (s *secrets) walkAuth(auth *doc.Object) {
 	for kind := range auth.All() {
 		for name, value := range attributes(auth, kind) {
-			describes := slices.Contains(strings.Fields("key addTokenTo tokenName tokenType client_authentication"), name) || addressName(name)
+			settings := strings.Fields("key addTokenTo tokenName tokenType client_authentication")
+			describes := slices.Contains(settings, name) || addressName(name)
 			if !describes && (name == "value" || name == "username" || secretName(name)) {
 				s.add(value)
 			}
@@ -143,7 +145,8 @@ func (s *secrets) holds(text string) bool {
 // plain reports whether an input's value is safe to save: a few words, a small
 // number, a version or a media type, under a name that suggests no secret.
 func (s *secrets) plain(name, value string) bool {
-	if secretName(name) || s.values[value] || s.scrub(value) != value || len(value) > 80 || strings.Contains(value, "://") {
+	if secretName(name) || s.values[value] || s.scrub(value) != value || len(value) > 80 ||
+		strings.Contains(value, "://") {
 		return false
 	}
 	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" ,;=/+._-*", r) }) {
@@ -165,7 +168,8 @@ func secretName(name string) bool {
 				return true
 			}
 		}
-		if slices.Contains(strings.Fields("key apikey appkey appid auth authorization authentication bearer jwt pass passcode pwd pw pin otp sig session sessionid sid hmac"), word) {
+		if slices.Contains(strings.Fields("key apikey appkey appid auth authorization authentication bearer jwt pass "+
+			"passcode pwd pw pin otp sig session sessionid sid hmac"), word) {
 			return true
 		}
 	}
@@ -174,9 +178,13 @@ func secretName(name string) bool {
 
 func addressName(name string) bool {
 	name = strings.ToLower(name)
-	return slices.ContainsFunc(strings.Fields("url uri host server domain endpoint"), func(end string) bool { return strings.HasSuffix(name, end) })
+	return slices.ContainsFunc(strings.Fields("url uri host server domain endpoint"), func(end string) bool {
+		return strings.HasSuffix(name, end)
+	})
 }
 
 func onlyWords(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("_- ", r) })
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !strings.ContainsRune("_- ", r)
+	})
 }

@@ -25,7 +25,8 @@ func Amend(t *tool.Tool, list []any) error {
 			}
 		case in.in == tool.InBody:
 			fields = append(fields, in)
-		case in.in == tool.InHeader && (strings.EqualFold(in.name, "Authorization") || strings.EqualFold(in.name, "Content-Type")):
+		case in.in == tool.InHeader &&
+			(strings.EqualFold(in.name, "Authorization") || strings.EqualFold(in.name, "Content-Type")):
 			// Every tool takes these, and asks for neither.
 		case p == nil:
 			t.Params = append(t.Params, c.param(in))

@@ -113,5 +113,6 @@ func mediaTypeOf(call *doc.Object) (string, error) {
 
 // isOpaque reports whether a media type is text or bytes, with no fields.
 func isOpaque(mediaType string) bool {
-	return strings.Contains(mediaType, "/") && !importer.IsJSON(mediaType) && !strings.Contains(mediaType, "*") && !strings.Contains(mediaType, "form")
+	return strings.Contains(mediaType, "/") && !importer.IsJSON(mediaType) && !strings.Contains(mediaType, "*") &&
+		!strings.Contains(mediaType, "form")
 }

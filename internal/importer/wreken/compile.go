@@ -47,14 +47,17 @@ func Compile(ctx context.Context, root *doc.Object, opts Options) (*tool.API, er
 	major, _, _ := strings.Cut(version, ".")
 	switch n, _ := strconv.Atoi(major); {
 	case n > 2:
-		return nil, fault.New(fault.Config, "VERSION %.40q is not supported; errand reads wrekenfiles up to version 2", version)
+		return nil, fault.New(fault.Config, "VERSION %.40q is not supported; errand reads wrekenfiles up to version 2",
+			version)
 	case methods.Len() == 0:
 		return nil, fault.New(fault.Config, "the wrekenfile has no METHODS")
 	case methods.Len() > importer.MaxOperations:
 		return nil, fault.New(fault.Config, "the wrekenfile has more than the limit of 50,000 methods")
 	}
-	c := &compiler{Options: opts, defaults: root.Obj("DEFAULTS"), types: newTypes(root.Obj("STRUCTS")), demos: map[string]tool.Demo{}}
-	api := &tool.API{Title: "Swytchcode's bundle for " + opts.Provider, Server: Server(root), Refused: map[string]string{}}
+	c := &compiler{Options: opts, defaults: root.Obj("DEFAULTS"), types: newTypes(root.Obj("STRUCTS")),
+		demos: map[string]tool.Demo{}}
+	api := &tool.API{Title: "Swytchcode's bundle for " + opts.Provider, Server: Server(root),
+		Refused: map[string]string{}}
 	ids := idsOf(methods)
 	for n, key := range methods.Keys() {
 		if err := ctx.Err(); err != nil {
@@ -67,7 +70,8 @@ func Compile(ctx context.Context, root *doc.Object, opts Options) (*tool.API, er
 		}
 		api.Tools = append(api.Tools, t)
 		if c.types.bytes > importer.MaxCompiled {
-			return nil, fault.New(fault.Config, "the wrekenfile's structs expand past the limit of %d MiB", importer.MaxCompiled>>20)
+			return nil, fault.New(fault.Config, "the wrekenfile's structs expand past the limit of %d MiB",
+				importer.MaxCompiled>>20)
 		}
 	}
 	return api, nil

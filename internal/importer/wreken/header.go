@@ -21,7 +21,8 @@ func (c *compiler) headers(t *tool.Tool, headers *doc.Object) {
 		}
 		prefix, _, isTemplate := strings.Cut(value, "<")
 		// Some files name a template that they do not have.
-		dangling := !named && (importer.IsCredential(name) || written == "bearer_token" || written == "basic_auth" || written == strings.ToLower(name))
+		dangling := !named && (importer.IsCredential(name) || written == "bearer_token" || written == "basic_auth" ||
+			written == strings.ToLower(name))
 		switch {
 		case strings.EqualFold(name, "Content-Type"):
 		case strings.EqualFold(name, "Authorization"):
@@ -47,7 +48,8 @@ func (c *compiler) headers(t *tool.Tool, headers *doc.Object) {
 		}
 		if strings.EqualFold(p.Name, "Content-Type") { // BODYTYPE has settled it
 			t.Params[n].Default, t.Params[n].Required = nil, false
-		} else if value := importer.Text(c.defaults.Get(variable(p.Name))); value != "" && !strings.Contains(value, "<") {
+		} else if value := importer.Text(c.defaults.Get(variable(p.Name))); value != "" &&
+			!strings.Contains(value, "<") {
 			fallBack(&t.Params[n], value)
 		}
 	}

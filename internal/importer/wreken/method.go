@@ -86,7 +86,8 @@ func inputsOf(t *tool.Tool, list []any) (inputs []input, err error) {
 			spec := entry.Obj(name)
 			in := input{
 				name: name, kind: cmp.Or(str(spec, "TYPE"), entry.Str(name)), description: str(spec, "DESC"),
-				required: str(spec, "REQUIRED") == "true", fallback: get(spec, "DEFAULT"), fields: spec.Obj("schema").Obj("properties"),
+				required: str(spec, "REQUIRED") == "true", fallback: get(spec, "DEFAULT"),
+				fields: spec.Obj("schema").Obj("properties"),
 			}
 			if in.in, err = place(t, name, str(spec, "LOCATION")); err != nil {
 				return nil, err
@@ -124,7 +125,8 @@ func param(t *tool.Tool, in, name string) *tool.Param {
 }
 
 func (c *compiler) param(in input) tool.Param {
-	p := tool.Param{Name: in.name, In: in.in, Required: in.required || in.in == tool.InPath, Description: in.description}
+	p := tool.Param{Name: in.name, In: in.in, Required: in.required || in.in == tool.InPath}
+	p.Description = in.description
 	p.Schema = doc.Marshal(c.types.input(in.kind))
 	if in.fallback != nil {
 		p.Default = doc.Marshal(in.fallback)
@@ -146,7 +148,8 @@ func (c *compiler) demo(returns []any) tool.Demo {
 			demo.Status, kind = status, str(r, "RETURNTYPE")
 		}
 	}
-	if demo.Status = cmp.Or(demo.Status, http.StatusOK); demo.Status == http.StatusNoContent || kind == "" || kind == "VOID" {
+	if demo.Status = cmp.Or(demo.Status, http.StatusOK); demo.Status == http.StatusNoContent || kind == "" ||
+		kind == "VOID" {
 		return demo
 	}
 	made, known := c.demos[kind]

@@ -150,9 +150,10 @@ func (ts *types) compile(d *definition) *definition {
 	}
 	d.schema = doc.Of("type", "object")
 	value := properties.Obj("value")
+	isField := func(name string) bool { return !strings.HasPrefix(name, "variant_") }
 	switch {
 	case properties.Len() == 0:
-	case !slices.ContainsFunc(properties.Keys(), func(name string) bool { return !strings.HasPrefix(name, "variant_") }):
+	case !slices.ContainsFunc(properties.Keys(), isField):
 		d.schema, d.refs = &doc.Object{}, nil // a union, whose callers send the plain value
 	case properties.Len() == 1 && value != nil && !value.Has("type") && !value.Has("$ref"): // a free-form object
 	default:

@@ -18,7 +18,8 @@ func Locate(dir string) (string, error) {
 	if dir == "" {
 		user, err := os.UserHomeDir()
 		if err != nil {
-			return "", fault.Hinted(fault.New(fault.Config, "there is no folder for errand's state: %w", err), "set ERRAND_HOME")
+			return "", fault.Hinted(fault.New(fault.Config, "there is no folder for errand's state: %w", err),
+				"set ERRAND_HOME")
 		}
 		dir = filepath.Join(user, ".errand")
 	}

@@ -81,7 +81,9 @@ func (r *reader) walk(f field, value any, s schema.Schema) {
 	switch v := value.(type) {
 	case *doc.Object:
 		for name, member := range v.All() {
-			own := slices.ContainsFunc(r.without, func(e request.Extra) bool { return e.In == tool.InBody && e.Name == name })
+			own := slices.ContainsFunc(r.without, func(e request.Extra) bool {
+				return e.In == tool.InBody && e.Name == name
+			})
 			if r.seen <= maxValues && (f.path != "" || !own) {
 				r.walk(f.member(name), member, s.Property(name))
 			}
@@ -142,7 +144,8 @@ func (r *reader) marks() (marks []mark) {
 	}
 	for at, values := range r.values {
 		slices.Sort(values)
-		marks = append(marks, mark{at.kind, fmt.Sprint(at.kind, len(values), " ", at.path), strings.Join(values, "\x00")})
+		marks = append(marks, mark{at.kind, fmt.Sprint(at.kind, len(values), " ", at.path),
+			strings.Join(values, "\x00")})
 	}
 	slices.SortFunc(marks, func(a, b mark) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.field, b.field))

@@ -131,7 +131,8 @@ func (c *checker) object(r *result, n, v *doc.Object) {
 			sub := c.check(names, name)
 			r.unsure = r.unsure || sub.unsure
 			if !sub.valid() {
-				r.add(flaw{path: "." + name, depth: 1, format: "has a name that %s", args: []any{sub.flaws[0].message()}})
+				r.add(flaw{path: "." + name, depth: 1, format: "has a name that %s",
+					args: []any{sub.flaws[0].message()}})
 			}
 		}
 		for _, needed := range n.Obj("dependentRequired").List(name) {

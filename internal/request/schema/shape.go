@@ -186,7 +186,8 @@ func (s Schema) Required() []string {
 			if !ok || slices.Contains(names, name) || s.readOnly(name) {
 				continue
 			}
-			if s.always(Object, func(n *doc.Object) bool { return slices.Contains(n.List("required"), v) }, map[*doc.Object]bool{}) {
+			requires := func(n *doc.Object) bool { return slices.Contains(n.List("required"), v) }
+			if s.always(Object, requires, map[*doc.Object]bool{}) {
 				names = append(names, name)
 			}
 		}
@@ -279,7 +280,9 @@ func (s Schema) always(t Types, holds func(*doc.Object) bool, known map[*doc.Obj
 	escapes := func(b any) bool { return s.set.allowed(b).Has(t) && !(Schema{s.set, b}).always(t, holds, known) }
 	known[root] = false
 	known[root] = slices.ContainsFunc(s.parts(false), func(n *doc.Object) bool {
-		return holds(n) || slices.ContainsFunc(unions(n), func(branches []any) bool { return !slices.ContainsFunc(branches, escapes) })
+		return holds(n) || slices.ContainsFunc(unions(n), func(branches []any) bool {
+			return !slices.ContainsFunc(branches, escapes)
+		})
 	})
 	return known[root]
 }

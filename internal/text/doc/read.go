@@ -94,7 +94,8 @@ func encodingError(name string, text []byte) error {
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
 		if r == 0 || r == utf8.RuneError && size == 1 {
-			return syntaxError(name, text, i, "this is not UTF-8 text; save it as UTF-8, or as UTF-16 with a byte order mark")
+			return syntaxError(name, text, i,
+				"this is not UTF-8 text; save it as UTF-8, or as UTF-16 with a byte order mark")
 		}
 		i += size
 	}

@@ -53,7 +53,8 @@ func writePieces(w *bufio.Writer, text []byte) {
 // UnmarshalAround is json.Unmarshal of an object, but for one member, which
 // may be long. That is returned as a part of text, or nil if it is not there.
 func UnmarshalAround(text []byte, name string, into any) (json.RawMessage, error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true))
 	for _, err := dec.ReadToken(); err == nil && dec.PeekKind() == '"'; {
 		key, _ := dec.ReadToken() // the next read has the same error
 		found := key.String() == name

@@ -57,7 +57,8 @@ func (r *yamlReader) value(n *yaml.Node, depth int, aliased bool) (any, error) {
 	if aliased {
 		r.values, r.bytes = r.values+1, r.bytes+len(n.Value)
 		if r.values > maxAliasedValues || r.bytes > maxAliasedBytes {
-			return nil, r.fail(n, fmt.Sprintf("YAML aliases expand past the limit of %d values or %d MiB", maxAliasedValues, maxAliasedBytes>>20))
+			return nil, r.fail(n, fmt.Sprintf("YAML aliases expand past the limit of %d values or %d MiB",
+				maxAliasedValues, maxAliasedBytes>>20))
 		}
 	}
 	if n.Kind == yaml.ScalarNode {

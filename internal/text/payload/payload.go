@@ -38,8 +38,10 @@ func (r *Reply) MediaType() string { return httptext.MediaType(r.ContentType) }
 
 // Stream reports whether the body is a series of events or JSON lines.
 func (r *Reply) Stream() bool {
-	return slices.Contains([]string{"text/event-stream", "application/x-ndjson", "application/ndjson", "application/jsonl",
-		"application/x-jsonl", "application/jsonlines", "application/x-jsonlines", "application/json-seq"}, r.MediaType())
+	return slices.Contains([]string{
+		"text/event-stream", "application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonl",
+		"application/jsonlines", "application/x-jsonlines", "application/json-seq",
+	}, r.MediaType())
 }
 
 // Binary reports whether the body would not survive as a JSON string, or is a file by its type.

@@ -75,13 +75,17 @@ func encodings(text string) []string {
 	}
 	strict := strings.ReplaceAll(query, "+", "%20")
 	inPath := strings.ReplaceAll(strict, "%3A", ":")
-	return slices.Concat(all, inJSON(text)[1:], []string{query, strict, inPath, url.PathEscape(text), (&url.URL{Path: text}).EscapedPath(),
-		url.QueryEscape(strict), url.QueryEscape(inPath), html.EscapeString(text), strings.ReplaceAll(html.EscapeString(text), "&#34;", "&quot;")})
+	return slices.Concat(all, inJSON(text)[1:], []string{
+		query, strict, inPath, url.PathEscape(text), (&url.URL{Path: text}).EscapedPath(),
+		url.QueryEscape(strict), url.QueryEscape(inPath),
+		html.EscapeString(text), strings.ReplaceAll(html.EscapeString(text), "&#34;", "&quot;"),
+	})
 }
 
 // inJSON returns text as it is, and as common JSON writers escape it.
 func inJSON(text string) []string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&=+`, r) }) {
+	mayBeEscaped := func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&=+`, r) }
+	if !strings.ContainsFunc(text, mayBeEscaped) {
 		return []string{text}
 	}
 	quoted, _ := json.Marshal(text) // a string always marshals

@@ -106,7 +106,10 @@ func typeNames(t schema.Types) (names []string) {
 	for _, kind := range []struct {
 		schema.Types
 		name string
-	}{{schema.Object, "object"}, {schema.Array, "array"}, {schema.String, "string"}, {schema.Integer, "integer"}, {schema.Fraction, "number"}, {schema.Boolean, "boolean"}} {
+	}{
+		{schema.Object, "object"}, {schema.Array, "array"}, {schema.String, "string"},
+		{schema.Integer, "integer"}, {schema.Fraction, "number"}, {schema.Boolean, "boolean"},
+	} {
 		if t.Has(kind.Types) {
 			names = append(names, kind.name)
 		}

@@ -106,7 +106,9 @@ func (w *writer) choices(s schema.Schema, kind string, unions int) (all []any) {
 }
 
 func allows(t schema.Types, kind string) bool {
-	return t.Has(map[string]schema.Types{"string": schema.String, "integer": schema.Integer, "number": schema.Number, "boolean": schema.Boolean}[kind])
+	return t.Has(map[string]schema.Types{
+		"string": schema.String, "integer": schema.Integer, "number": schema.Number, "boolean": schema.Boolean,
+	}[kind])
 }
 
 func branches(s schema.Schema) []any {
