@@ -92,7 +92,7 @@ func (s *splitter) space() bool {
 func (s *splitter) posix() error {
 	switch {
 	case s.skip("\\\n"):
-	case !s.begun && s.skip("\\ "): // a line that was continued, and then joined
+	case !s.begun && (s.skip("\\ ") || s.skip("\\\t")): // a line that was continued, and then joined or padded
 	case s.space():
 		s.endWord()
 	case s.skip(`\`):

@@ -30,7 +30,7 @@ func FuzzRead(f *testing.F) {
 			_, err := mcp.Split(s.Given, func(string) string { return "a-value" })
 			refused(err)
 		}
-		replaced, err := file.Replaced("errand", root, []string{file.Servers[0].Name})
+		replaced, err := file.Replaced(root, "errand",  []string{file.Servers[0].Name})
 		if refused(err) {
 			return
 		}
