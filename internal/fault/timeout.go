@@ -39,8 +39,11 @@ func Stopped(ctx context.Context) *Error {
 	return From(context.Canceled, Cancelled)
 }
 
-// Seconds writes a duration as "0.25 s" or "3600 s".
+// Seconds writes a duration as "0.25 s" or "3600 s". Nobody can read more than that in seconds, so it adds the hours.
 func Seconds(d time.Duration) string {
+	if d >= 2*time.Hour {
+		return fmt.Sprintf("%d s (about %.0f hours)", d/time.Second, d.Hours())
+	}
 	if d >= 10*time.Second {
 		return fmt.Sprintf("%d s", d/time.Second)
 	}
