@@ -50,9 +50,10 @@ func (a *app) approvalsListCommand() *cobra.Command {
 				_, err = fmt.Fprintln(a.stdout, "No such approvals.")
 				return err
 			}
-			t := a.table("REQUESTED", "ID", "TOOL", "STATUS", "BY", "WHY")
+			t := a.table("REQUESTED", "ID", "TOOL", "STATUS", "ASKED BY", "ANSWERED BY", "WHY")
 			for _, r := range all {
-				t.Row(r.RequestedAt, r.ID, r.Tool, r.Status, cmp.Or(r.DecidedBy, "-"), screen.Clip(r.Message, 60))
+				t.Row(r.RequestedAt, r.ID, r.Tool, r.Status, cmp.Or(r.RequestedBy, "-"), cmp.Or(r.DecidedBy, "-"),
+					screen.Clip(r.Message, 60))
 			}
 			return t.Flush()
 		},

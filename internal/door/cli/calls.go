@@ -122,6 +122,10 @@ That settles nothing.`,
 			for i := 0; i < len(candidates) && err == nil; i++ {
 				_, err = fmt.Fprint(a.stdout, "\n"+screen.Printable(laidOut(candidates[i])))
 			}
+			if err == nil && checked.Outcome == fault.Unknown {
+				_, err = fmt.Fprintf(a.stdout, "\nOnce you know: errand calls resolve %s --succeeded, or --failed\n",
+					screen.Line(checked.CallID))
+			}
 			return err
 		},
 	}

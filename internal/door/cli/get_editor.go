@@ -160,7 +160,7 @@ func (r *editorReport) left() (lines []string) {
 func (a *app) printEditorImport(r *editorReport, path string) {
 	text, warnings := "", slices.Concat(r.left(), r.Warnings)
 	for _, s := range r.Servers {
-		text += fmt.Sprintf("Imported %s: %s.\n", s.Name, s.counts())
+		text += fmt.Sprintf("Imported %s: %s.\n%s", s.Name, s.counts(), s.writesInWords())
 		warnings = slices.Concat(warnings, s.stopped(), s.Warnings)
 	}
 	if r.Replaced {

@@ -139,6 +139,8 @@ type serverReport struct {
 	importReport
 	// Reads counts the tools that are taken to change nothing.
 	Reads int `json:"reads"`
+
+	writes []string
 }
 
 func (a *app) serverReportOf(ctx context.Context, done *catalog.Imported) (serverReport, []*catalog.Entry, error) {
@@ -147,6 +149,8 @@ func (a *app) serverReportOf(ctx context.Context, done *catalog.Imported) (serve
 	for _, e := range entries {
 		if e.Effect() == tool.EffectRead {
 			r.Reads++
+		} else {
+			r.writes = append(r.writes, e.Tool.ID)
 		}
 	}
 	return r, entries, err
@@ -163,7 +167,7 @@ func (a *app) printServerImport(ctx context.Context, done *catalog.Imported) err
 	if done.Replaced {
 		verb = "Updated"
 	}
-	fmt.Fprintf(a.stdout, "%s %s: %s.\n", verb, r.Name, r.counts())
+	fmt.Fprintf(a.stdout, "%s %s: %s.\n%s", verb, r.Name, r.counts(), r.writesInWords())
 	t := a.table()
 	if i := done.Integration; i.MCP.Starts() {
 		t.Row("Command:", i.MCP.Launch(i.Auth).String())
@@ -190,6 +194,14 @@ func (r serverReport) counts() string {
 		text += "; " + screen.Count(n, "secret", "secrets") + " in the store"
 	}
 	return text
+}
+
+// writesInWords names the tools that a person will want rules for, if they are few and not simply all.
+func (r serverReport) writesInWords() string {
+	if r.Reads == 0 || len(r.writes) == 0 || len(r.writes) > 20 {
+		return ""
+	}
+	return "These can change things: " + screen.Line(strings.Join(slices.Sorted(slices.Values(r.writes)), ", ")) + "\n"
 }
 
 func (r serverReport) stopped() []string {

@@ -36,7 +36,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			} else if a.json {
 				return a.printJSON(made)
 			}
-			fmt.Fprintf(a.stderr, "Made the agent token %s, which expires at %s. It cannot be shown again:\n",
+			fmt.Fprintf(a.stderr, "Made the agent token %s, which expires at %s. It cannot be shown again.\n",
 				screen.Line(made.Name), made.ExpiresAt)
 			_, err = fmt.Fprintln(a.stdout, screen.Line(string(made.Secret)))
 			return err

@@ -79,7 +79,8 @@ func (c *tokenCommand) create() *cobra.Command {
 			if c.json {
 				return json.NewEncoder(cmd.OutOrStdout()).Encode(tokens.Made{Token: *t, Secret: redact.Sealed(secret)})
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Made the %s token %s in %s.\nIt cannot be shown again. Give it to its user as ERRAND_TOKEN:\n", t.Role, t.Name, db.Path())
+			fmt.Fprintf(cmd.ErrOrStderr(), "Made the %s token %s in %s.\n"+
+				"Give it to its user as ERRAND_TOKEN. It cannot be shown again.\n", t.Role, t.Name, db.Path())
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), string(secret))
 			return err
 		}),
