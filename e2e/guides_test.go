@@ -4,13 +4,16 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -48,6 +51,17 @@ func TestGuides(t *testing.T) {
 	}
 }
 
+// buildPackages returns the folder of the npm and Python packages, which carry the suite's binary.
+var buildPackages = sync.OnceValues(func() (string, error) {
+	dir := filepath.Join(suite.Dir, "packages")
+	pack := exec.Command(suite.Path(".tools/sdk-python/bin/python"), suite.Path("sdk/pack"), "--out", dir, suite.Binary)
+	pack.Env = append(os.Environ(), "PATH="+suite.Path(".tools/nodejs/bin")+":"+os.Getenv("PATH"))
+	if out, err := pack.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("packing: %w\n%s", err, out)
+	}
+	return dir, nil
+})
+
 // newcomer has the built programs, an empty folder and a new home.
 type newcomer struct {
 	*terminal
@@ -78,6 +92,11 @@ func newNewcomer(t *testing.T, page manual.Page) *newcomer {
 	})
 	dir := newUser(t).Dir
 	home := filepath.Dir(dir)
+	if strings.Contains(text, "~/packages") {
+		packages, err := buildPackages()
+		check(t, err)
+		check(t, os.Symlink(packages, filepath.Join(home, "packages")))
+	}
 	programs := []string{
 		suite.Dir, suite.Path("e2e/testdata/guides"), suite.Path(".tools/nodejs/bin"), suite.Path(".tools/sdk-python/bin"),
 		"/usr/bin", "/bin",
@@ -85,6 +104,7 @@ func newNewcomer(t *testing.T, page manual.Page) *newcomer {
 	n.terminal = newTerminal(t, dir, []string{
 		"HOME=" + home, "PATH=" + strings.Join(programs, ":"), "USER=you", "LANG=C.UTF-8", "TERM=dumb", "NO_COLOR=1",
 		"ERRAND_KEYRING=off", "HTTP_PROXY=" + trap, "HTTPS_PROXY=" + trap, "NO_PROXY=127.0.0.1",
+		"npm_config_offline=true", "npm_config_audit=false", "npm_config_update_notifier=false", "PIP_NO_INDEX=1",
 	})
 	return n
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -63,5 +64,6 @@ func (term *terminal) enter(line string) (printed string, exit int) {
 	}
 	exit, err = strconv.Atoi(parts[1])
 	check(term.t, err)
-	return strings.ReplaceAll(parts[0], "\r\n", "\n"), exit
+	// A progress bar is drawn over, after a carriage return.
+	return regexp.MustCompile(`.*\r`).ReplaceAllString(strings.ReplaceAll(parts[0], "\r\n", "\n"), ""), exit
 }
