@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import inspect
 import json
 import os
@@ -53,6 +54,23 @@ class Shop(ThreadingHTTPServer):
         argv = [os.environ["ERRAND_BIN"], *args, "--json", "--project", self.project]
         return json.loads(subprocess.run(argv, env=self.env, capture_output=True, check=True).stdout)
 
+    @contextlib.contextmanager
+    def served(self):
+        """Run errand-server, and give the options of a client that has no binary."""
+        binary = Path(os.environ["ERRAND_BIN"]).with_name("errand-server")
+        made = subprocess.check_output([binary, "token", "create", "ada", "--role", "admin", "--json"], env=self.env)
+        argv = [binary, "--project", self.project, "--listen", "127.0.0.1:0"]
+        with subprocess.Popen(argv, env=self.env, stderr=subprocess.PIPE) as server:
+            try:
+                yield {
+                    "server": json.loads(server.stderr.readline())["url"],
+                    "token": json.loads(made)["token"],
+                    "binary": self.project / "absent",
+                    "env": {"ERRAND_HOME": str(self.project / "client")},
+                }
+            finally:
+                server.kill()
+
     def hang(self, then):
         """Take the next request, call then, and say nothing until the caller leaves."""
         self.replies.append(lambda handler: (then(), handler.rfile.read()))
@@ -85,9 +103,24 @@ def shop(tmp_path):
         server.shutdown()
 
 
+@pytest.fixture(params=["child", "server"])
+def options(request, shop):
+    if request.param == "server":
+        with shop.served() as options:
+            yield options
+    else:
+        with Errand(**(options := {"project": shop.project, "env": shop.env})):
+            yield options
+
+
 @pytest.fixture(params=[Errand, AsyncErrand])
-def connect(request, shop):
-    return lambda **more: Blocking(request.param(project=shop.project, env=shop.env, **more))
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def connect(kind, options):
+    return lambda **more: Blocking(kind(**{**options, **more}))
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 
 import pytest
+from conftest import Blocking
 
 from errand_sdk import AsyncErrand, Errand, ErrandError, Event, interrupted
 
@@ -129,23 +130,23 @@ def test_cancelling_a_write_waits_for_its_recorded_outcome(shop, errand):
     assert len(shop.requests) == 1
 
 
-def test_ctrl_c_carries_the_outcome(shop):
+def test_ctrl_c_carries_the_outcome(shop, options):
     shop.hang(lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     try:
         with pytest.raises(KeyboardInterrupt) as caught:
-            Errand(project=shop.project, env=shop.env).exec(CREATE, ORDER)
+            Errand(**options).exec(CREATE, ORDER)
     finally:
         signal.signal(signal.SIGINT, previous)
     assert shop.cli("calls", "show", interrupted(caught.value).call_id)["outcome"] == "unknown"
 
 
-def test_an_asyncio_timeout_carries_the_outcome(shop):
+def test_an_asyncio_timeout_carries_the_outcome(shop, options):
     async def main():
         loop = asyncio.get_running_loop()
         async with asyncio.timeout(None) as limit:
             shop.hang(lambda: loop.call_soon_threadsafe(limit.reschedule, 0))
-            await AsyncErrand(project=shop.project, env=shop.env).exec(CREATE, ORDER)
+            await AsyncErrand(**options).exec(CREATE, ORDER)
 
     with pytest.raises(TimeoutError) as caught:
         asyncio.run(main())
@@ -154,11 +155,11 @@ def test_an_asyncio_timeout_carries_the_outcome(shop):
     assert interrupted(TimeoutError()) is None
 
 
-def test_a_task_that_is_cancelled_again_and_again_carries_the_outcome(shop):
+def test_a_task_that_is_cancelled_again_and_again_carries_the_outcome(shop, options):
     async def main():
         arrived, loop = asyncio.Event(), asyncio.get_running_loop()
         shop.hang(lambda: loop.call_soon_threadsafe(arrived.set))
-        task = asyncio.create_task(AsyncErrand(project=shop.project, env=shop.env).exec(CREATE, ORDER))
+        task = asyncio.create_task(AsyncErrand(**options).exec(CREATE, ORDER))
         await arrived.wait()
         while task.cancel():  # noqa: ASYNC110
             await asyncio.sleep(0)
@@ -177,21 +178,21 @@ def test_a_callback_that_raises_ends_the_call_during_its_pause(shop, errand):
     assert len(shop.requests) == 1
 
 
-def test_a_killed_command_leaves_a_write_unknown(shop, connect):
+def test_a_killed_command_leaves_a_write_unknown(shop, kind):
     wrapper, pid = shop.project / "wrapper", shop.project / "pid"
     wrapper.write_text(f'#!/bin/sh\necho $$ >"{pid}"\necho a warning >&2\nexec "$ERRAND_BIN" "$@"\n')
     wrapper.chmod(0o755)
     shop.hang(lambda: os.kill(int(pid.read_text()), signal.SIGKILL))
     with fails(category="subprocess", outcome="unknown", retryable=False) as caught:
-        connect(binary=wrapper).exec(CREATE, ORDER)
+        Blocking(kind(binary=wrapper, project=shop.project, env=shop.env)).exec(CREATE, ORDER)
     assert str(caught.value) == "errand ended without a result (signal 9: a warning)"
 
 
-def test_a_command_that_cannot_start_has_sent_nothing(shop, connect):
+def test_a_command_that_cannot_start_has_sent_nothing(shop, kind):
     with fails(category="subprocess", outcome="failed"):
-        connect(binary=shop.project / "absent").exec(CREATE, ORDER)
+        Blocking(kind(binary=shop.project / "absent")).exec(CREATE, ORDER)
     with fails(category="subprocess", outcome="failed"):
-        connect().exec(CREATE, ORDER, key="a\0b")
+        Blocking(kind(project="a\0b")).exec(CREATE, ORDER)
 
 
 def test_tools_are_found_listed_and_described(shop, errand):

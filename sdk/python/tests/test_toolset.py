@@ -67,11 +67,12 @@ def test_a_model_cannot_choose_what_is_the_applications_to_choose(shop, errand):
     assert shop.requests == []
 
 
-def test_the_applications_folder_and_tenant_apply(shop, errand):
+def test_the_applications_folder_and_tenant_apply(shop, errand, connect):
     files = shop.project / "files"
     files.mkdir()
     (files / "scan.txt").write_text("a receipt")
-    ask(errand.toolset(files=files), "shop_receipts_upload", {"body": {"scan": {"$file": "scan.txt"}}})
+    with_binary = connect(binary=None)
+    ask(with_binary.toolset(files=files), "shop_receipts_upload", {"body": {"scan": {"$file": "scan.txt"}}})
     assert "a receipt" in shop.requests[0][1]
     # This tenant has no credential, and does not get the owner's.
     assert ask(errand.toolset(tenant="ada"), "shop_orders_list", {})["category"] == "auth"

@@ -1,8 +1,23 @@
-"""A typed client of the errand command."""
+"""A typed client of errand, on this machine or on a server."""
 
 from ._client import AsyncErrand, Errand
 from ._connections import AsyncConnections, Connection, Connections, Disconnection, Link, LinkOptions
 from ._error import ErrandError, interrupted
+from ._records import (
+    Approval,
+    Approvals,
+    ApprovalStatus,
+    AsyncApprovals,
+    AsyncCalls,
+    AsyncRuns,
+    Call,
+    Calls,
+    CallsOptions,
+    Run,
+    RunResumeOptions,
+    Runs,
+    RunState,
+)
 from ._toolset import AsyncToolset, Toolset
 from ._types import (
     Action,
@@ -28,10 +43,19 @@ from ._types import (
 
 __all__ = [
     "Action",
+    "Approval",
+    "ApprovalStatus",
+    "Approvals",
+    "AsyncApprovals",
+    "AsyncCalls",
     "AsyncConnections",
     "AsyncErrand",
+    "AsyncRuns",
     "AsyncToolset",
+    "Call",
     "CallOptions",
+    "Calls",
+    "CallsOptions",
     "Category",
     "Check",
     "Connection",
@@ -50,6 +74,10 @@ __all__ = [
     "Problem",
     "Result",
     "ResumeOptions",
+    "Run",
+    "RunResumeOptions",
+    "RunState",
+    "Runs",
     "ScriptOptions",
     "Token",
     "TokenOptions",

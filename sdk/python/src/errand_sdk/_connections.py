@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
 
-from ._command import Command, Settings, run_async, run_sync
+from ._calling import ask, ask_list, listed, named
 from ._error import unsent
-from ._json import dumps
+from ._operation import Settings
+from ._run import Request, run_async, run_sync
 from ._types import Record, check_options
+
+_CONNECTIONS = "/v1/tenants/{tenant}/connections"
 
 
 @dataclass(frozen=True)
@@ -45,54 +48,67 @@ class LinkOptions(TypedDict, total=False):
     scopes: Sequence[str] | None
 
 
-def _auth(verb: str, tenant: str, *operands: str, input: str = "", **flags: object) -> Command:
-    # With no flag, the command would act on everyone's connections, or on the project's own.
+def _whose(tenant: str) -> str:
+    # With none, it would act on everyone's connections, or on the project's own.
     if not tenant:
         raise unsent("validation", "tenant is empty")
-    return Command(["auth", verb], {"tenant": tenant, **flags}, operands, input)
+    return str(tenant)
 
 
-def _link(tenant: str, name: str, return_to: str, options: LinkOptions) -> Command:
+def _list(tenant: str) -> Request[list[Connection]]:
+    return ask_list(Connection, "connections", f"GET {_CONNECTIONS}", tenant=_whose(tenant))
+
+
+def _connect(tenant: str, name: str, credential: Mapping[str, Any]) -> Request[Connection]:
+    return ask(Connection, f"PUT {_CONNECTIONS}/{{name}}", **{**credential, "tenant": _whose(tenant), "name": name})
+
+
+def _disconnect(tenant: str, name: str) -> Request[Disconnection]:
+    return ask(Disconnection, f"DELETE {_CONNECTIONS}/{{name}}", tenant=_whose(tenant), name=name)
+
+
+def _link(tenant: str, name: str, return_to: str, options: LinkOptions) -> Request[Link]:
     check_options(options, LinkOptions)
-    return _auth(
-        "link",
-        tenant,
-        name,
-        input=options.get("client_secret") or "",
-        stdin=True,
-        return_to=return_to,
-        base_url=options.get("base_url"),
+    return ask(
+        Link,
+        f"POST {_CONNECTIONS}/{{name}}/link",
+        tenant=_whose(tenant),
+        name=name,
+        return_to=named("return-to", return_to),
+        base_url=named("base-url", options.get("base_url")),
         client_id=options.get("client_id"),
-        scope=options.get("scopes"),
+        client_secret=(options.get("client_secret") or "").strip() or None,
+        scopes=listed(options.get("scopes")),
     )
+
+
+def _confirm(tenant: str, id: str) -> Request[Connection]:
+    return ask(Connection, "POST /v1/links/{id}/confirm", tenant=_whose(tenant), id=id)
 
 
 class Connections:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def _run(self, command: Command) -> Any:
-        return run_sync(self._settings, command, {}).value
-
     def list(self, tenant: str) -> builtins.list[Connection]:
         """List a tenant's connections."""
-        return [Connection._of(c) for c in self._run(_auth("list", tenant))["connections"]]
+        return run_sync(self._settings, _list(tenant))
 
     def connect(self, tenant: str, name: str, credential: Mapping[str, Any]) -> Connection:
         """Store a credential that you already hold: the JSON of `errand auth connect --stdin`."""
-        return Connection._of(self._run(_auth("connect", tenant, name, input=dumps(credential), stdin=True)))
+        return run_sync(self._settings, _connect(tenant, name, credential))
 
     def disconnect(self, tenant: str, name: str) -> Disconnection:
         """Remove a connection, and revoke it where the provider can."""
-        return Disconnection._of(self._run(_auth("disconnect", tenant, name)))
+        return run_sync(self._settings, _disconnect(tenant, name))
 
     def link(self, tenant: str, name: str, return_to: str, **options: Unpack[LinkOptions]) -> Link:
         """Make a link at which the tenant connects their account. It leads to return_to with `link`, or `error`."""
-        return Link._of(self._run(_link(tenant, name, return_to, options)))
+        return run_sync(self._settings, _link(tenant, name, return_to, options))
 
     def confirm(self, tenant: str, id: str) -> Connection:
         """Complete a link. tenant is who is signed in to your app, and id the `link` that their browser brought."""
-        return Connection._of(self._run(_auth("confirm", tenant, id)))
+        return run_sync(self._settings, _confirm(tenant, id))
 
 
 class AsyncConnections:
@@ -101,20 +117,17 @@ class AsyncConnections:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    async def _run(self, command: Command) -> Any:
-        return (await run_async(self._settings, command, {})).value
-
     async def list(self, tenant: str) -> builtins.list[Connection]:
-        return [Connection._of(c) for c in (await self._run(_auth("list", tenant)))["connections"]]
+        return await run_async(self._settings, _list(tenant))
 
     async def connect(self, tenant: str, name: str, credential: Mapping[str, Any]) -> Connection:
-        return Connection._of(await self._run(_auth("connect", tenant, name, input=dumps(credential), stdin=True)))
+        return await run_async(self._settings, _connect(tenant, name, credential))
 
     async def disconnect(self, tenant: str, name: str) -> Disconnection:
-        return Disconnection._of(await self._run(_auth("disconnect", tenant, name)))
+        return await run_async(self._settings, _disconnect(tenant, name))
 
     async def link(self, tenant: str, name: str, return_to: str, **options: Unpack[LinkOptions]) -> Link:
-        return Link._of(await self._run(_link(tenant, name, return_to, options)))
+        return await run_async(self._settings, _link(tenant, name, return_to, options))
 
     async def confirm(self, tenant: str, id: str) -> Connection:
-        return Connection._of(await self._run(_auth("confirm", tenant, id)))
+        return await run_async(self._settings, _confirm(tenant, id))

@@ -13,13 +13,14 @@ class ErrandError(Exception):
 
     def __init__(self, failure: Mapping[str, Any]) -> None:
         super().__init__(failure)  # as its argument, so that it can be pickled
-        self.failure = dict(failure)  # as the command printed it
+        self.failure = dict(failure)  # as errand wrote it
         self.category: Category = failure["category"]
         self.outcome: Outcome = failure["outcome"]
         self.retryable: bool = failure.get("retryable", False)
         self.suggested_action: str | None = failure.get("suggested_action")
         self.actions = [Action._of(a) for a in failure.get("actions", [])]  # the ways on, the best first
-        self.earlier = Earlier._of(failure["earlier"]) if "earlier" in failure else None
+        # For a model, a long field is cut down to a text.
+        self.earlier = Earlier._of(failure["earlier"]) if isinstance(failure.get("earlier"), Mapping) else None
         self.call_id: str | None = failure.get("call_id")
         self.attempts: int = failure.get("attempts", 0)
         self.status_code: int | None = failure.get("status_code")
@@ -33,7 +34,7 @@ class ErrandError(Exception):
         self.source: str | None = failure.get("source")  # that line's text
         self.log: list[str] = failure.get("log", [])  # what the script had logged
         self.data: Any = failure.get("data")  # the provider's last reply
-        self.problems = [Problem._of(p) for p in failure.get("problems", [])]
+        self.problems = [Problem._of(p) for p in failure.get("problems", []) if isinstance(p, Mapping)]
 
     def __str__(self) -> str:
         return str(self.failure["error"])

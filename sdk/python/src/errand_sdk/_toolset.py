@@ -3,27 +3,29 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from ._command import Command, Output, Settings, run_async, run_sync
+from ._calling import ask_list, named, path_of, within_limit
 from ._error import ErrandError, unsent
 from ._json import dumps
+from ._operation import TOOL_CALL, Operation, Output, Settings
+from ._run import Request, run_async, run_sync
 from ._types import CallOptions, Definition, ToolsetOptions, check_options
 
 
 def _only(options: ToolsetOptions) -> list[str] | None:
     if (only := options.get("only")) is None:
         return None
-    if not only:  # with no flag to pass, it would offer everything
+    if not only:  # an empty list would offer everything
         raise unsent("validation", "only is empty; leave it out to offer every enabled tool")
     return [only] if isinstance(only, str) else list(only)
 
 
 def _offer(options: ToolsetOptions) -> dict[str, object]:
-    return {"mode": options.get("mode"), "only": _only(options), "files": options.get("files")}
+    return {"mode": options.get("mode"), "only": _only(options), "files": path_of(options.get("files"))}
 
 
-def list_command(options: ToolsetOptions) -> Command:
+def list_tools(options: ToolsetOptions) -> Request[list[Definition]]:
     check_options(options, ToolsetOptions)
-    return Command(["tools", "list"], _offer(options))
+    return ask_list(Definition, "tools", "GET /v1/toolset/definitions", **_offer(options))
 
 
 def _get(call: object, name: str) -> Any:
@@ -31,11 +33,11 @@ def _get(call: object, name: str) -> Any:
 
 
 class _Toolset:
-    def __init__(self, settings: Settings, listing: Output, options: ToolsetOptions) -> None:
-        self.definitions = [Definition._of(tool) for tool in listing.value["tools"]]
+    def __init__(self, settings: Settings, definitions: list[Definition], options: ToolsetOptions) -> None:
+        self.definitions = definitions
         self._settings = settings
-        max_chars = options.get("max_chars", 30_000)
-        self._flags = {**_offer(options), "tenant": options.get("tenant"), "max_chars": max_chars}
+        self._tenant = options.get("tenant")
+        self._fields = {**_offer(options), "max_chars": options.get("max_chars", 30_000)}
 
     def anthropic(self) -> list[Any]:
         """The `tools` of Anthropic's Messages API."""
@@ -54,24 +56,27 @@ class _Toolset:
     def _functions(self) -> list[dict[str, Any]]:
         return [{"name": d.name, "description": d.description, "parameters": d.input_schema} for d in self.definitions]
 
-    def _command(self, call: object, options: CallOptions) -> Command:
+    def _request(self, call: object, options: CallOptions) -> Request[Output]:
         check_options(options, CallOptions)
         match _get(call, "type"):
             case "tool_use":
-                named, args = call, _get(call, "input")
+                function, args = call, _get(call, "input")
             case "function":
-                named, args = _get(call, "function"), _get(_get(call, "function"), "arguments")
+                function, args = _get(call, "function"), _get(_get(call, "function"), "arguments")
             case "function_call":
-                named, args = call, _get(call, "arguments")
+                function, args = call, _get(call, "arguments")
             case _:
                 raise TypeError("dispatch takes a tool call whose type is tool_use, function or function_call")
-        return Command(
-            ["tools", "call"],
-            {"events": True, **self._flags, "key": options.get("key"), "wait": options.get("wait")},
-            [str(_get(named, "name"))],
-            args if isinstance(args, str) else dumps({} if args is None else args),  # text goes digit for digit
-            sends=True,
-        )
+        text = args if isinstance(args, str) else dumps({} if args is None else args)  # text goes digit for digit
+        fields = {
+            **self._fields,
+            "name": str(_get(function, "name")),
+            "arguments": within_limit(text),
+            "tenant": named("tenant", self._tenant),
+            "key": named("key", options.get("key")),
+            "wait": bool(options.get("wait")),
+        }
+        return Request(Operation(TOOL_CALL, fields), lambda output: output, options)
 
     def _answer(self, call: object, end: Output | ErrandError) -> dict[str, Any]:
         if isinstance(end, ErrandError) and end.category == "cancelled":
@@ -97,7 +102,7 @@ class Toolset(_Toolset):
         """
         end: Output | ErrandError
         try:
-            end = run_sync(self._settings, self._command(call, options), options)
+            end = run_sync(self._settings, self._request(call, options))
         except ErrandError as error:
             end = error
         return self._answer(call, end)
@@ -110,7 +115,7 @@ class AsyncToolset(_Toolset):
         """Run a model's tool call, as Toolset.dispatch does."""
         end: Output | ErrandError
         try:
-            end = await run_async(self._settings, self._command(call, options), options)
+            end = await run_async(self._settings, self._request(call, options))
         except ErrandError as error:
             end = error
         return self._answer(call, end)

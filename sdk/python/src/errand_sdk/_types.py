@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self, TypedDict
 
 Path = str | os.PathLike[str]
@@ -34,8 +34,8 @@ Category = Literal[
 class Record:
     @classmethod
     def _of(cls, value: Mapping[str, Any]) -> Self:
-        # A newer command may print more fields.
-        return cls(**{f.name: value[f.name] for f in fields(cls) if f.name in value})
+        # A newer errand may give more fields.
+        return cls(**{name: value[name] for name in cls.__dataclass_fields__ if name in value})
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Result(Record):
     request: dict[str, str]  # method and url
     attempts: int
     outcome: Literal["succeeded"]
-    text: str = field(repr=False)  # the whole result, as the command printed it
+    text: str = field(repr=False)  # the whole result, as errand wrote it
     status_code: int | None = None
     call_id: str | None = None
     pages: int | None = None
