@@ -47,7 +47,8 @@ func TestConsolePages(t *testing.T) {
 
 	shop := u.openGuardedShop()
 	u.inventHistory()
-	check(t, u.Configure("shop", `{"execution_policy": {"idempotency": {"mode": "dynamic"}, "base_delay_ms": 250}}`))
+	check(t, u.Configure("shop", `{"execution_policy":
+		{"idempotency": {"mode": "dynamic"}, "base_delay_ms": 250, "keep_requests": "all"}}`))
 	shop.Script(fakeapi.Step{Status: 503, Delay: 180 * time.Millisecond}, fakeapi.Step{Drop: true, Delay: 420 * time.Millisecond},
 		fakeapi.Step{Status: 429, Header: map[string]string{"Retry-After": "0.8"}, Delay: 60 * time.Millisecond}, fakeapi.Step{Delay: 240 * time.Millisecond})
 	retried := u.exec("shop.orders.create", "--body", `{"item":"tea","amount":450}`)
@@ -110,6 +111,9 @@ func (b browser) inEveryLook(name string) {
 			if look.name != "light" { // much of it is below the first screen
 				height := evaluate[int64](b, "Math.min(document.documentElement.scrollHeight, 2000)")
 				b.do(chromedp.EmulateViewport(look.width, height))
+			} else if name == "needs-you" { // the docs show its first card
+				const bottom = `Math.ceil(document.querySelector("article").getBoundingClientRect().bottom)`
+				b.do(chromedp.EmulateViewport(look.width, evaluate[int64](b, bottom)+14))
 			}
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			check(b.t, errors.Join(err, os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), picture, 0o644)))
