@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -12,11 +13,21 @@ import (
 	"github.com/errand/errand/internal/text/redact"
 )
 
-// Find returns the places of the exchanges that have the same tool, tenant and request as x, in order.
+// Find returns the places of the exchanges that have the same tool, tenant and request as x, in order. Those that
+// leave the fewest values open win, or else a first page would be answered by a later one whose cursor is masked.
 func (t *Tape) Find(x *Exchange) (places []int) {
+	fewest := math.MaxInt
 	for i, recorded := range t.Exchanges {
-		if recorded.Tool == x.Tool && recorded.Tenant == x.Tenant &&
-			differences("", recorded.Request, x.Request, func(fault.Problem) bool { return false }) {
+		if recorded.Tool != x.Tool || recorded.Tenant != x.Tenant ||
+			!differences("", recorded.Request, x.Request, func(fault.Problem) bool { return false }) {
+			continue
+		}
+		text := string(doc.Marshal(recorded.Request))
+		open := strings.Count(text, Any) + strings.Count(text, redact.Mark)
+		if open < fewest {
+			fewest, places = open, nil
+		}
+		if open == fewest {
 			places = append(places, i)
 		}
 	}

@@ -17,6 +17,8 @@ const (
 	markInURL = "REDACTED"
 	// shortestFound is the least length at which a secret that was found by its name is looked for elsewhere.
 	shortestFound = 16
+	// mostFound bounds those, since each is looked for in every text. The rest are masked only where they are named.
+	mostFound = 200
 )
 
 // Scrubber takes the secrets and the provider's address out of one exchange. Describe comes first.
@@ -25,6 +27,8 @@ type Scrubber struct {
 	Secrets redact.Set
 	// Origin is the provider's, as in https://example.com:8443, or "".
 	Origin string
+
+	found int
 }
 
 const secretNames = `(?:[\w.\[-]*(?:password|passwd|passphrase|secret|authorization|cookie|` +
@@ -75,7 +79,8 @@ func (s *Scrubber) noteParts(value string) {
 }
 
 func (s *Scrubber) note(secret string) {
-	if len(secret) >= shortestFound {
+	if len(secret) >= shortestFound && s.found < mostFound {
+		s.found++
 		s.Secrets = s.Secrets.With(redact.Secret(secret))
 	}
 }

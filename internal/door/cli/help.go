@@ -23,6 +23,7 @@ func Tasks() []Task {
 		{"Give the tools to an agent", []string{"mcp", "tools"}},
 		{"Stay in control", []string{"policy", "approvals", "ui", "audit", "events"}},
 		{"Recover from a fault", []string{"calls", "runs", "resume", "limits"}},
+		{"Test an agent", []string{"simulation"}},
 		{"Use a team's server", []string{"login", "whoami", "logout", "token"}},
 		{"Set up your shell", []string{"completion"}},
 	}

@@ -21,7 +21,8 @@ func (a *app) place(cmd *cobra.Command) (err error) {
 		a.simulation = &simulation.Settings{}
 	}
 	stateless := []string{"help", "completion", cobra.ShellCompRequestCmd, "demo", "search", "login", "logout", "whoami"}
-	if session.Address() == "" || slices.Contains(stateless, first) || cmd.HasSubCommands() && !slices.Contains([]string{"limits", "simulation"}, name) {
+	onlyHelps := cmd.HasSubCommands() && name != "limits" && name != "simulation"
+	if session.Address() == "" || slices.Contains(stateless, first) || onlyHelps {
 		return nil
 	}
 	switch name {

@@ -176,6 +176,9 @@ func (s *Server) announce(ctx context.Context, url string) error {
 		return err
 	}
 	s.opts.Log.Info("listening", "url", url, "store", s.service.DB.Path(), "version", s.opts.Version)
+	if notice := s.service.Simulation.Notice(); notice != "" {
+		s.opts.Log.Warn("this server is set up for a test", "detail", notice)
+	}
 	if err != nil {
 		s.opts.Log.Error("not ready", "error", err.Error())
 	} else if len(made) == 0 {

@@ -96,9 +96,6 @@ func Open(o Options) (_ *Server, err error) {
 	if err := s.service.CheckSimulation(context.Background()); err != nil {
 		return nil, errors.Join(err, s.service.Close())
 	}
-	if notice := s.service.Simulation.Notice(); notice != "" {
-		o.Log.Warn("this server is set up for a test", "detail", notice)
-	}
 	s.service.Servers.Remote = true
 	onOutage := func(err error) { o.Log.Error("cannot authenticate", "error", err.Error()) }
 	s.access, err = access.New(access.Options{
