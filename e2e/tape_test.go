@@ -104,7 +104,10 @@ func TestASimulatedServerSharesNothingButItsTokens(t *testing.T) {
 		}
 
 		// A real server refuses a test's call. The one event is that of the real call which follows.
-		live, _ := served(owner, "agent", log)
+		server, err := teamOf(owner).Serve(t.Context(), log)
+		check(t, err)
+		defer server.Stop(os.Kill)
+		live := client.withVariables("ERRAND_URL=" + server.URL)
 		for _, u := range []user{live.withVariables(demo), live.withVariables(lose), client.withVariables("ERRAND_REPLAY=t")} {
 			u.finish(u.start(append([]string{"exec"}, write...)...), 2, "config", "failed")
 		}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,11 +28,18 @@ type File struct {
 
 	// adding keeps this process's writers from polling for the lock.
 	adding sync.Mutex
+	// written is the last tape that Add saved, which need not be parsed again.
+	written atomic.Pointer[saved]
 
 	mu      sync.Mutex
 	seen    fs.FileInfo
 	tape    *Tape
 	version string
+}
+
+type saved struct {
+	tape *Tape
+	text []byte
 }
 
 // Load returns the tape as it is now, which must not be changed. The version is the same for as long as its
@@ -52,7 +60,7 @@ func (f *File) Load() (_ *Tape, version string, _ error) {
 	for _, x := range t.Exchanges {
 		doc.WriteCanonical(sum, []any{x.Tool, x.Tenant, x.Request, x.NoReply, cmp.Or(x.Reply.tree(), &doc.Object{})})
 	}
-	f.seen, f.tape, f.version = info, t, fmt.Sprintf("%.12x", sum.Sum([]byte(nil)))
+	f.seen, f.tape, f.version = info, t, fmt.Sprintf("%.12x", sum.Sum(nil))
 	return f.tape, f.version, nil
 }
 
@@ -62,6 +70,9 @@ func (f *File) read() (*Tape, error) {
 		return nil, fault.Hinted(fault.New(fault.Config, "the tape cannot be read: %w", err),
 			"check the path, which is taken from the working folder; ERRAND_RECORD makes a tape")
 	}
+	if last := f.written.Load(); last != nil && bytes.Equal(last.text, data) {
+		return last.tape, nil
+	}
 	return Parse(f.Path, data)
 }
 
@@ -70,8 +81,7 @@ func (f *File) readOrNew() (*Tape, error) {
 	if info, err := os.Stat(f.Path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return &Tape{}, nil
 	}
-	t, _, err := f.Load()
-	return t, err
+	return f.read()
 }
 
 // CheckWritable returns why Add would fail, as far as that is known before there is anything to add.
@@ -111,9 +121,6 @@ func (f *File) Add(ctx context.Context, x *Exchange) error {
 		return err
 	}
 	defer unlock()
-	f.mu.Lock()
-	f.seen = nil // a file's number is used again, and its time is coarse
-	f.mu.Unlock()
 	t, err := f.readOrNew()
 	if err != nil {
 		return err
@@ -122,10 +129,12 @@ func (f *File) Add(ctx context.Context, x *Exchange) error {
 	for at > 0 && compare(t.Exchanges[at-1], x) > 0 {
 		at--
 	}
-	text := (&Tape{Exchanges: slices.Insert(slices.Clone(t.Exchanges), at, x)}).text()
+	t = &Tape{Exchanges: slices.Insert(slices.Clone(t.Exchanges), at, x)}
+	text := t.text()
 	if len(text) > maxTape {
 		return f.full()
 	}
+	f.written.Store(&saved{t, text})
 	return home.WriteFile(f.Path, bytes.NewReader(text), 0o644)
 }
 

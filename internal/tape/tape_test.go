@@ -161,7 +161,7 @@ func saved(t *testing.T, x *tape.Exchange) *tape.Exchange {
 	if err := file.Add(t.Context(), x); err != nil {
 		t.Fatal(err)
 	}
-	read, _, err := file.Load()
+	read, _, err := (&tape.File{Path: file.Path}).Load()
 	if err != nil {
 		t.Fatal(err)
 	}
