@@ -99,8 +99,8 @@ func (c *Catalog) bundleOf(i *project.Integration) (*bundle, error) {
 		b.foreign = f.foreign
 		b.index = &index{
 			home: c.home, source: b.dir, version: version,
-			compile:   func(ctx context.Context) (rows, error) { return b.compile(ctx, f) },
-			unchanged: func() bool { _, now, err := b.version(); return err == nil && now == version },
+			compile:   func(ctx context.Context) (rows, error) { api, err := b.compile(ctx, f); return rowsOf(api), err },
+			unchanged: func() bool { return b.isAt(version) },
 		}
 	}
 	return b, nil
@@ -124,7 +124,12 @@ func (b *bundle) version() (format, string, error) {
 	return format{}, "", fs.ErrNotExist
 }
 
-func (b *bundle) compile(ctx context.Context, f format) (rows, error) {
+func (b *bundle) isAt(version string) bool {
+	_, now, err := b.version()
+	return err == nil && now == version
+}
+
+func (b *bundle) compile(ctx context.Context, f format) (*tool.API, error) {
 	src, err := readSource(b.source.path)
 	if err != nil {
 		return nil, err
@@ -151,7 +156,7 @@ func (b *bundle) compile(ctx context.Context, f format) (rows, error) {
 	case !f.foreign:
 		assignIDs(b.provider, api.Tools, src.IDs)
 	}
-	return rowsOf(api), nil
+	return api, nil
 }
 
 func readSource(path string) (source, error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -72,6 +73,30 @@ func (d *Defs) Reached(roots []string) json.RawMessage {
 	out[len(out)-1] = '}'
 	d.closures[key] = out
 	return out
+}
+
+// Reply returns a tool's Demo.Schema for a schema whose references resolve to others of JSON Schema.
+func Reply(schema *doc.Object, resolve func(ref string) any) func(tool.Schemas) json.RawMessage {
+	return func(defs tool.Schemas) json.RawMessage {
+		var add func(v any)
+		add = func(v any) {
+			s, _ := v.(*doc.Object)
+			if name, ok := strings.CutPrefix(s.Str("$ref"), "#/$defs/"); ok && defs[name] == nil {
+				target := resolve(s.Str("$ref"))
+				defs[name] = doc.Marshal(target)
+				add(target)
+			}
+			for _, inner := range s.All() {
+				add(inner)
+			}
+			list, _ := v.([]any)
+			for _, inner := range list {
+				add(inner)
+			}
+		}
+		add(schema)
+		return doc.Marshal(schema)
+	}
 }
 
 func (d *Defs) get(name string) definition {

@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand/internal/catalog/discover"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/catalog/toolset"
+	"github.com/errand/errand/internal/catalog/typegen"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/screen"
@@ -123,6 +124,20 @@ func ListToolset() Op[ToolsetQuery, json.RawMessage] {
 	return described("GET /v1/toolset", func(ctx context.Context, v view, q ToolsetQuery) (describe.Description, error) {
 		tools, err := q.Tools(ctx, v.Catalog)
 		return describe.Toolset{Tools: tools}, err
+	})
+}
+
+// TypesQuery picks the tools to write types for, and the language, which is TypeScript by default.
+type TypesQuery struct {
+	Language string   `json:"language,omitempty"`
+	Only     []string `json:"only,omitempty"`
+}
+
+// Types is `types`.
+func Types() Op[TypesQuery, Text] {
+	return newOp("GET /v1/types", func(ctx context.Context, v view, q TypesQuery) (source Text, err error) {
+		source.Text, err = typegen.Source(ctx, v.Catalog, cmp.Or(q.Language, typegen.TypeScript), q.Only)
+		return source, err
 	})
 }
 

@@ -151,6 +151,9 @@ type Demo struct {
 	Data   json.RawMessage `json:"data,omitempty"`
 	// Outline is the reply's schema in short, if the description has one.
 	Outline string `json:"outline,omitempty"`
+	// Schema, if set, returns the whole JSON Schema of a result's data, and adds the schemas that this refers to to
+	// the API's defs. It is not stored, and works only when it is called, so an import does not pay for it.
+	Schema func(defs Schemas) json.RawMessage `json:"-"`
 }
 
 // Upload says that a body is a JSON object and a file, which are sent as two parts to a path of their own.
@@ -159,3 +162,6 @@ type Upload struct {
 	// Field is the member of the body that holds the file.
 	Field string `json:"field"`
 }
+
+// Schemas holds JSON Schemas by name.
+type Schemas map[string]json.RawMessage

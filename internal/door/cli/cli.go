@@ -97,6 +97,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.initCommand(), a.getCommand(), a.searchCommand(), a.bootstrapCommand(), a.addCommand(), a.removeCommand(),
 		a.listCommand(), a.infoCommand(), a.discoverCommand(), a.planCommand(), a.toolsCommand(),
+		a.typesCommand(),
 		a.execCommand(), a.scriptCommand(), a.resumeCommand(), a.callsCommand(), a.runsCommand(),
 		a.auditCommand(), a.limitsCommand(), a.simulationCommand(),
 		a.authCommand(), a.policyCommand(), a.approvalsCommand(), a.eventsCommand(), a.mcpCommand(), a.uiCommand(),

@@ -19,7 +19,7 @@ func Tasks() []Task {
 		{"Get started", []string{"demo", "init", "doctor"}},
 		{"Turn an API or an MCP server into tools", []string{"search", "get", "add", "remove", "auth", "bootstrap"}},
 		{"Find a tool", []string{"list", "discover", "info", "plan"}},
-		{"Make calls", []string{"exec", "script"}},
+		{"Make calls", []string{"exec", "script", "types"}},
 		{"Give the tools to an agent", []string{"mcp", "tools"}},
 		{"Stay in control", []string{"policy", "approvals", "ui", "audit", "events"}},
 		{"Recover from a fault", []string{"calls", "runs", "resume", "limits"}},

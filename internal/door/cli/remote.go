@@ -28,7 +28,7 @@ func (a *app) place(cmd *cobra.Command) (err error) {
 	switch name {
 	case "list", "info", "discover", "plan", "tools list", "exec", "script", "tools call",
 		"calls list", "calls show", "calls resolve", "audit network", "audit policy", "audit stats",
-		"resume", "calls check", "runs cancel", "audit calls", "token create", "pipe",
+		"resume", "calls check", "runs cancel", "audit calls", "token create", "types", "pipe",
 		"approvals list", "approvals show", "approvals approve", "approvals deny",
 		"auth connect", "auth disconnect", "auth status", "auth list", "auth link", "auth confirm",
 		"simulation", "simulation reset", "limits", "limits reset", "runs list", "runs show", "runs resume":

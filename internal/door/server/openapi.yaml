@@ -222,6 +222,21 @@ paths:
             application/json:
               schema: {type: object}
         default: {$ref: "#/components/responses/Error"}
+  /v1/types:
+    get:
+      operationId: types/get
+      summary: Write types for the enabled tools, as `errand types` does
+      x-role: agent
+      parameters:
+        - {name: language, in: query, schema: {type: string, enum: [typescript, python]}}
+        - {name: only, in: query, schema: {type: array, items: {type: string}}}
+      responses:
+        "200":
+          description: The module's source.
+          content:
+            application/json:
+              schema: {type: object, required: [text], properties: {text: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/toolset:
     get:
       operationId: toolset/list

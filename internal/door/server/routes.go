@@ -60,6 +60,7 @@ func (s *Server) routes() []route {
 		question(s, service.ListToolset(), call, s.others),
 		typed(remote.DefinitionsRoute, call, s.others, s.definitions),
 		{remote.ToolCallRoute, call, s.calls, s.serveToolCall, remote.ToolCall{}},
+		question(s, service.Types(), call, s.others),
 		question(s, service.ResolveName(), call, s.others),
 		question(s, service.ShowOffered(), call, s.others),
 		question(s, service.CheckOffered(), call, s.others),

@@ -201,7 +201,8 @@ func (c *compiler) demo(name string) tool.Demo {
 			page.Delete("nextPageToken")
 		}
 		outline := sample.Outline(importer.Ref(name), resolve)
-		c.demos[name] = tool.Demo{Status: http.StatusOK, Data: doc.Marshal(reply), Outline: outline}
+		c.demos[name] = tool.Demo{Status: http.StatusOK, Data: doc.Marshal(reply), Outline: outline,
+			Schema: importer.Reply(importer.Ref(name), resolve)}
 	}
 	return c.demos[name]
 }

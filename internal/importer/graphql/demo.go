@@ -24,7 +24,8 @@ type demo struct {
 func (c *compiler) demo(root *ast.Definition, set ast.SelectionSet, fragments ast.FragmentDefinitionList) tool.Demo {
 	data := &doc.Object{}
 	(&demo{compiler: c, fragments: fragments}).fill(data, root, set)
-	return tool.Demo{Status: http.StatusOK, Data: doc.Marshal(doc.Of("data", data))}
+	return tool.Demo{Status: http.StatusOK, Data: doc.Marshal(doc.Of("data", data)),
+		Schema: c.replySchema(root, set, fragments)}
 }
 
 func (d *demo) fill(into *doc.Object, of *ast.Definition, set ast.SelectionSet) {

@@ -74,6 +74,7 @@ func compileTool(definition *doc.Object) (*tool.Tool, []string) {
 	t.Demo = tool.Demo{Status: http.StatusOK, Data: doc.Marshal("the result of " + name)}
 	if output := definition.Obj("outputSchema"); output != nil {
 		t.Demo.Data, t.Demo.Outline = doc.Marshal(openapi.Example(output)), openapi.Outline(output)
+		t.Demo.Schema = openapi.StandaloneReply(t.ID, output)
 	}
 	return t, warnings
 }

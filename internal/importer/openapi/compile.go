@@ -46,6 +46,9 @@ type compiler struct {
 	demos    map[*doc.Object]json.RawMessage
 	outlines map[*doc.Object]string
 	schemes  map[string]*tool.Auth
+	// replies converts the schemas of replies, and is itself marked by forReplies.
+	replies    *compiler
+	forReplies bool
 }
 
 // operation is one method of one path item.

@@ -41,6 +41,7 @@ type schemas struct {
 	compiled    map[*doc.Object]*definition
 	patterns    map[string]bool
 	closures    map[string]closure
+	prefix      string // of each definition's name
 	defsLimit   int
 	depth       int // of definitions open at once
 }
@@ -105,7 +106,7 @@ func (c *compiler) refer(ref string, in scope) string {
 	d := c.definitions[key]
 	if d == nil {
 		d = &definition{source: key.source, extended: key.extended}
-		name := definitionName(ref)
+		name := c.prefix + definitionName(ref)
 		if key.extended {
 			name += "_open"
 		}

@@ -49,7 +49,7 @@ func (c *compiler) responses(t *tool.Tool, op *doc.Object) {
 			t.Demo.Data, t.Demo.Outline = c.demo(response, types)
 		}
 	}
-	t.Accept = accept(accepted)
+	t.Accept, t.Demo.Schema = accept(accepted), c.reply(t.Method, op, all, codes)
 }
 
 // accept asks for the best JSON type alone where there is one. Offered a list,

@@ -170,9 +170,8 @@ func (c *compiler) apply(out, s *doc.Object, key string, v any, in scope) {
 	}
 	switch key {
 	case "required":
-		// These schemas describe requests, which leave out what is read-only.
 		required := slices.DeleteFunc(distinctNames(v), func(name any) bool {
-			return c.readOnly(s, importer.Text(name)) || s != in.outer && c.readOnly(in.outer, importer.Text(name))
+			return c.leftOut(s, importer.Text(name)) || s != in.outer && c.leftOut(in.outer, importer.Text(name))
 		})
 		if len(required) > 0 {
 			out.Set(key, required)
@@ -215,10 +214,15 @@ func (c *compiler) apply(out, s *doc.Object, key string, v any, in scope) {
 	}
 }
 
-func (c *compiler) readOnly(schema *doc.Object, property string) bool {
+// leftOut reports whether a property is read-only in a request, or write-only in a reply.
+func (c *compiler) leftOut(schema *doc.Object, property string) bool {
+	mark := "readOnly"
+	if c.forReplies {
+		mark = "writeOnly"
+	}
 	return c.inPlace(schema, func(s *doc.Object) bool {
 		p := s.Obj("properties").Get(property)
-		return p != nil && c.keyword(p, "readOnly") == true
+		return p != nil && c.keyword(p, mark) == true
 	})
 }
 

@@ -157,8 +157,9 @@ func (c *compiler) demo(returns []any) tool.Demo {
 		schema := c.types.schema(kind, nil, 0)
 		made.Data = doc.Marshal(sample.Value(schema, c.types.resolve, sample.Options{}))
 		made.Outline = sample.Outline(schema, c.types.resolve)
+		made.Schema = importer.Reply(schema, c.types.resolve)
 		c.demos[kind] = made
 	}
-	demo.Data, demo.Outline = made.Data, made.Outline
+	demo.Data, demo.Outline, demo.Schema = made.Data, made.Outline, made.Schema
 	return demo
 }

@@ -28,6 +28,7 @@ from ._types import (
     Earlier,
     Event,
     ExecOptions,
+    FileInput,
     Outcome,
     Preview,
     Problem,
@@ -39,6 +40,7 @@ from ._types import (
     Tool,
     ToolInfo,
     ToolsetOptions,
+    TypedOptions,
 )
 
 __all__ = [
@@ -67,6 +69,7 @@ __all__ = [
     "ErrandError",
     "Event",
     "ExecOptions",
+    "FileInput",
     "Link",
     "LinkOptions",
     "Outcome",
@@ -85,5 +88,6 @@ __all__ = [
     "ToolInfo",
     "Toolset",
     "ToolsetOptions",
+    "TypedOptions",
     "interrupted",
 ]

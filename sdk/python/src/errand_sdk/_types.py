@@ -184,19 +184,30 @@ class ResumeOptions(TypedDict, total=False):
     on_wait: Callable[[Event], object] | None
 
 
-class ExecOptions(CallOptions, total=False):
+class TypedOptions(CallOptions, total=False):
+    """The options of exec with which data is still the reply that the tool's description gives."""
+
     tenant: str | None  # the end user on whose behalf the call is made
     again: bool  # send a write although the same one has an unknown outcome
     distinct_from: str | Sequence[str] | None  # after possible_duplicate: the calls that this one is not
     workflow_id: str | None  # gives the same call under this id the same idempotency key
+    include: bool  # add the reply's headers to the result
+    demo: bool  # answer from the description's examples, and send nothing
+    no_validate: bool  # send arguments that the description's schema refuses
+
+
+class ExecOptions(TypedOptions, total=False):
     jq: str | None  # a filter whose output becomes data
     paginate: bool  # make data one array of every page's items
     max_pages: int | None
     poll: bool  # if the provider answers 202, wait for the work and give its result
-    include: bool  # add the reply's headers to the result
     output: Path | None  # a file to write the reply's body to
-    demo: bool  # answer from the description's examples, and send nothing
-    no_validate: bool  # send arguments that the description's schema refuses
+
+
+# A file among a call's arguments. It has one of the first three.
+FileInput = TypedDict(
+    "FileInput", {"$file": str, "$text": str, "$base64": str, "filename": str, "content_type": str}, total=False
+)
 
 
 class ScriptOptions(CallOptions, total=False):

@@ -1,5 +1,5 @@
 import { ToolMessage } from "@langchain/core/messages";
-import { DynamicStructuredTool, type ToolRunnableConfig } from "@langchain/core/tools";
+import { DynamicStructuredTool, type StructuredTool, type ToolRunnableConfig } from "@langchain/core/tools";
 
 import type { Toolset } from "../toolset.js";
 import { type AdapterOptions, answer } from "./answer.js";
@@ -7,7 +7,7 @@ import { type AdapterOptions, answer } from "./answer.js";
 export type { AdapterOptions };
 
 /** The `tools` of a LangChain agent or model, or of a LangGraph `ToolNode`. */
-export function langchainTools(toolset: Toolset, options: AdapterOptions = {}): DynamicStructuredTool[] {
+export function langchainTools(toolset: Toolset, options: AdapterOptions = {}): StructuredTool[] {
   return toolset.definitions.map(({ name, description, input_schema }) => unchecked(new DynamicStructuredTool({
     name,
     description,

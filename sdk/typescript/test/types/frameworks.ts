@@ -21,7 +21,9 @@ new Agent<{ user: string }>({
   tools: [...agentTools(toolset), agentTool({ name: "now", description: "", parameters: schema, execute: now })],
 });
 
-createAgent({ model: "", tools: [...langchainTools(toolset), langchainTool(now, { name: "now", schema })] });
+createAgent({ model: "", tools: langchainTools(toolset) });
+const own = langchainTool(now, { name: "now", schema });
+createAgent({ model: "", tools: [own, ...langchainTools(toolset)] });
 
 // @ts-expect-error One key for every call would make them all one.
 aiTools(toolset, { key: "k" });
