@@ -1,4 +1,4 @@
-"""Writes `errand types` to the file that is named, for a project with each kind of tool. With none, it is its MCP server."""
+"""Writes the types of a project with each kind of tool to the named file. With no file, it is the MCP server."""
 
 import json
 import os
@@ -14,13 +14,24 @@ HERE = Path(__file__).resolve().parent
 def holding(kind):
     """Both tools call a different schema by one name."""
     note = {"type": "object", "required": ["value"], "properties": {"value": {"type": kind}}}
-    return {"type": "object", "required": ["note"], "properties": {"note": {"$ref": "#/$defs/Note"}}, "$defs": {"Note": note}}
+    return {
+        "type": "object",
+        "required": ["note"],
+        "properties": {"note": {"$ref": "#/$defs/Note"}},
+        "$defs": {"Note": note},
+    }
 
 
 def serve():
     kinds = {"text": "string", "count": "integer"}
-    tools = [{"name": name, "inputSchema": holding(kind), "outputSchema": holding(kind)} for name, kind in kinds.items()]
-    hello = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "n", "version": "1"}}
+    tools = [
+        {"name": name, "inputSchema": holding(kind), "outputSchema": holding(kind)} for name, kind in kinds.items()
+    ]
+    hello = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "n", "version": "1"},
+    }
     results = {"initialize": hello, "tools/list": {"tools": tools}}
     for request in map(json.loads, sys.stdin):
         if "id" in request:
