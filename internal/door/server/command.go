@@ -115,6 +115,7 @@ func (f *flags) check() error {
 }
 
 func (f *flags) serve(ctx context.Context) error {
+	defer tuneCollector()()
 	if err := f.check(); err != nil {
 		return err
 	}
