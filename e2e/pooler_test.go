@@ -163,10 +163,11 @@ func TestOneTenantCannotTakeEveryConnection(t *testing.T) {
 	blocked := func() int { return sessions(t, watcher, `wait_event_type = 'Lock'`) }
 	soon(t, "its writes are stuck", func() bool { return blocked() >= 9 })
 	time.Sleep(500 * time.Millisecond) // for the rest to take what they can
-	// Upkeep may be stuck too.
-	if status := post("/v1/exec", `{"tool":"things.list","tenant":"other"}`); status != http.StatusOK || blocked() > 10 {
+	if status := post("/v1/exec", `{"tool":"things.list","tenant":"other"}`); status != http.StatusOK {
 		t.Errorf("another tenant got %d, with %d of 16 connections stuck", status, blocked())
 	}
+	// Upkeep may be stuck too, and a group for a moment.
+	soon(t, "it has no more than its share", func() bool { return blocked() <= 10 })
 	_, err = holder.Exec(t.Context(), "ROLLBACK")
 	check(t, err)
 	writers.Wait()

@@ -75,7 +75,7 @@ func (s *sender) recordInDoubt(ctx context.Context, row *audit.Attempt) error {
 	before := *entry.Call
 	row.Attempt += entry.Attempts - s.Attempts // a resumed call's numbers go on
 	entry.Attempts, entry.AuditRows, entry.Doubt = row.Attempt, row.N, s.Writes()
-	err := s.DB.Durable(ctx, entry.Keys(), func(tx *store.Tx) error {
+	err := s.DB.Grouped().Durable(ctx, entry.Keys(), func(tx *store.Tx) error {
 		tx.Repeatable()
 		if err := entry.Progress(tx); err != nil {
 			return err
@@ -182,9 +182,10 @@ func (c *Call) pruneSometimes(ctx context.Context) {
 // storeRow stores the latest row, after first. The request has been made by now,
 // so a failure is only a warning: the journal then stays in doubt, which is safe.
 func (s *sender) storeRow(ctx context.Context, first func(*store.Tx) error) {
-	write := func(ctx context.Context, fn func(*store.Tx) error) error { return s.DB.Write(ctx, s.keys(), fn) }
+	db := s.DB.Grouped()
+	write := func(ctx context.Context, fn func(*store.Tx) error) error { return db.Write(ctx, s.keys(), fn) }
 	if !s.needsStore() { // only the audit changes
-		write = s.DB.Append
+		write = db.Append
 	}
 	change := func(tx *store.Tx) error {
 		tx.Repeatable()

@@ -21,10 +21,17 @@ func Await(
 	ctx context.Context, db *store.DB, keys store.Keys, onWait func(id string),
 	look func(*store.Tx) (running string, err error),
 ) error {
+	return await(ctx, db, db.Write, keys, onWait, look)
+}
+
+func await(
+	ctx context.Context, db *store.DB, write func(context.Context, store.Keys, func(*store.Tx) error) error,
+	keys store.Keys, onWait func(id string), look func(*store.Tx) (running string, err error),
+) error {
 	awaited := ""
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		var running string
-		err := db.Write(ctx, keys, func(tx *store.Tx) (err error) {
+		err := write(ctx, keys, func(tx *store.Tx) (err error) {
 			running, err = look(tx)
 			return err
 		})
@@ -51,7 +58,11 @@ func Await(
 func (j *Journal) Begin(ctx context.Context, claim *Claim) (*Entry, error) {
 	e := &Entry{}
 	var v Verdict
-	err := Await(ctx, j.db, claim.Keys(), claim.notifyWait, func(tx *store.Tx) (running string, err error) {
+	write := j.db.Grouped().Write
+	if len(claim.AdmitKeys) > 0 { // other calls wait for a counter, so it is held for no longer than one claim takes
+		write = j.db.Write
+	}
+	err := await(ctx, j.db, write, claim.Keys(), claim.notifyWait, func(tx *store.Tx) (running string, err error) {
 		*e = Entry{keep: max(leastKeep, claim.Dedupe)}
 		if err := tx.Tidy("results", expireResults); err != nil {
 			return "", err

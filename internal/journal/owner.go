@@ -67,7 +67,7 @@ func (r Receipt) Ack(ctx context.Context, db *store.DB) error {
 	if r.ID == "" {
 		return nil
 	}
-	return db.Write(ctx, receiptKey(r.ID), func(tx *store.Tx) error {
+	return db.Grouped().Write(ctx, receiptKey(r.ID), func(tx *store.Tx) error {
 		tx.Repeatable()
 		return r.AckIn(tx)
 	})
@@ -104,7 +104,7 @@ func Hand(tx *store.Tx, book Book, id string, to Taker) error {
 // Acknowledge is Receipt.Ack for a remote caller, who may tell any replica. An
 // empty tenant is any. A record that is not there, or not theirs, is left alone.
 func Acknowledge(ctx context.Context, db *store.DB, book Book, id, project, tenant string) error {
-	return db.Write(ctx, receiptKey(id), func(tx *store.Tx) error {
+	return db.Grouped().Write(ctx, receiptKey(id), func(tx *store.Tx) error {
 		tx.Repeatable()
 		err := tx.Exec(`UPDATE `+book.Table().Name+` SET live = (live AND taker <> ?), passed = (passed OR taker = ?),
 			likeness = CASE WHEN taker = ? THEN '' ELSE likeness END

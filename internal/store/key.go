@@ -58,6 +58,20 @@ func (g *keyGates) enter(ctx context.Context, keys Keys) error {
 	return nil
 }
 
+// tryEnter is enter that does not wait, and reports whether it has the keys.
+func (g *keyGates) tryEnter(keys Keys) bool {
+	for i, k := range keys {
+		select {
+		case g.use(k, 1) <- struct{}{}:
+		default:
+			g.use(k, -1)
+			g.leave(keys[:i])
+			return false
+		}
+	}
+	return true
+}
+
 func (g *keyGates) leave(keys Keys) {
 	for _, k := range keys {
 		g.use(k, -1).leave()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,6 +30,8 @@ type postgresEngine struct {
 	listener listener
 	queries  sync.Map // as written → as PostgreSQL takes it
 	leases   leases
+	// Looks have groups of their own, which wait for no key and no disk.
+	lookers, writers groups
 
 	opening gate
 	pool    *pgxpool.Pool
@@ -46,6 +49,9 @@ func newPostgres(url string) *postgresEngine {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 20
 	}
+	// While the processors are not all busy, a transaction is better off with a connection of its own.
+	e.writers.enough = max(min(runtime.GOMAXPROCS(0), int(config.MaxConns)/4), 1)
+	e.lookers.enough = max(e.writers.enough/2, 1)
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}

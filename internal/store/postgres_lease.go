@@ -86,7 +86,7 @@ func (l *lease) release(tx *Tx) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), grace) // a lease that stays runs out by itself
 	defer cancel()
-	return l.engine.run(ctx, appending, nil, false, func(tx *Tx) error {
+	return l.engine.run(ctx, plan{mode: appending}, false, func(tx *Tx) error {
 		tx.Repeatable()
 		return l.release(tx)
 	})
@@ -165,10 +165,14 @@ func (ls *leases) renew(ctx context.Context, conn *pgx.Conn, held []*lease) *pgx
 	for _, l := range held {
 		names, tokens = append(names, l.name), append(tokens, l.token)
 	}
+	// Calls that end wait for these rows, so the rows do not wait for the disk. A lost renewal is as safe as a failed one.
+	batch := &pgx.Batch{}
+	batch.Queue(noSync)
 	// It skips a row that a transaction is deciding on, so the two cannot deadlock.
-	_, err = conn.Exec(ctx, `UPDATE leases SET expires_at = `+databaseNow+` + $1 WHERE name IN
-		(SELECT name FROM leases WHERE name = ANY($2) AND token = ANY($3) FOR UPDATE SKIP LOCKED)`, leaseTerm.Milliseconds(), names, tokens)
-	if err != nil {
+	batch.Queue(`UPDATE leases SET expires_at = `+databaseNow+` + $1 WHERE name IN
+		(SELECT name FROM leases WHERE name = ANY($2) AND token = ANY($3) FOR UPDATE SKIP LOCKED)`,
+		leaseTerm.Milliseconds(), names, tokens)
+	if conn.SendBatch(ctx, batch).Close() != nil {
 		conn.Close(ctx)
 		return nil
 	}

@@ -77,7 +77,7 @@ func (l *listener) stop() {
 // stillHeld also asks for the end of each lease to be announced. No other is, since
 // PostgreSQL commits the transactions that announce something one at a time.
 func (e *postgresEngine) stillHeld(ctx context.Context, names []string) (held []string, err error) {
-	err = e.run(ctx, appending, nil, false, func(tx *Tx) error {
+	err = e.run(ctx, plan{mode: appending}, false, func(tx *Tx) error {
 		tx.Provisional()
 		err := tx.Exec(`UPDATE leases SET awaited = TRUE WHERE name IN
 			(SELECT name FROM leases WHERE name = ANY(?) AND NOT awaited FOR UPDATE SKIP LOCKED)`, names)

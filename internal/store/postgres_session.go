@@ -48,8 +48,14 @@ type postgresSession struct {
 	// failure is that of a statement, or errAgain. Nothing runs after it.
 	failure error
 	// missing are the keys that it needed and did not have.
-	missing   Keys
-	mayRepeat bool
+	missing Keys
+	// These are set by Repeatable and Provisional.
+	mayRepeat, mayBeLost bool
+	// changes means that a statement which may write has been queued.
+	changes bool
+	// A member of a group sends nothing itself. It yields, and the shared session sends what is asked.
+	shared *postgresSession
+	yield  func(struct{}) bool
 
 	ahead time.Duration
 }
@@ -72,17 +78,27 @@ type result struct {
 
 // flush sends the queue.
 func (s *postgresSession) flush() error {
-	if s.failure != nil || len(s.queue) == 0 {
+	switch {
+	case s.shared != nil:
+		return s.ask()
+	case s.failure != nil || len(s.queue) == 0:
 		return s.failure
+	case !s.sent && s.plan.grouped && s.plan.mode > reading:
+		return s.openGroup()
 	}
-	ctx, queue, batch := s.finishing, s.queue, &pgx.Batch{}
+	return s.send(len(s.queue))
+}
+
+// send makes one round trip, with the first n statements of the queue.
+func (s *postgresSession) send(n int) error {
+	ctx, queue, batch := s.finishing, s.queue[:n], &pgx.Batch{}
 	if !s.sent {
 		ctx = s.waiting
 	}
 	for _, st := range queue {
 		batch.Queue(st.query, st.args...)
 	}
-	s.queue, s.sent = nil, true
+	s.queue, s.sent = s.queue[n:], true
 	results := s.conn.SendBatch(ctx, batch)
 	var readErr error
 	for i := 0; i < len(queue) && s.failure == nil; i++ {
@@ -99,6 +115,7 @@ func (s *postgresSession) flush() error {
 
 func (s *postgresSession) enqueue(query string, args []any, read func(pgx.Rows) error) {
 	if table, writes := written(query); writes {
+		s.changes = true
 		s.fetched = slices.DeleteFunc(s.fetched, func(r *result) bool { return strings.Contains(r.query, table) })
 	}
 	s.queue = append(s.queue, statement{s.engine.numbered(query), args, read})
@@ -139,19 +156,19 @@ func (s *postgresSession) count(query string, args []any) (n int64, err error) {
 
 func (s *postgresSession) each(fn func(Row) error, query string, args []any) error {
 	args = plain(args)
-	i := slices.IndexFunc(s.fetched, func(r *result) bool { return r.query == query && reflect.DeepEqual(r.args, args) })
 	switch {
 	case s.failure != nil:
 		return s.failure
 	case s.rehearsing:
-		if _, writes := written(query); i < 0 && !writes && len(s.fetched) < maxPrefetched {
-			r := &result{query: query, args: args}
-			s.enqueue(query, args, r.store)
-			s.fetched = append(s.fetched, r)
+		if _, writes := written(query); !writes && len(s.fetched) < maxPrefetched {
+			s.fetch(query, args)
 		}
 		return nil
-	case i >= 0:
-		return s.replay(s.fetched[i], fn)
+	case s.shared != nil && s.plan.mode == looking: // most ask the same, and the group began after they all had come
+		return s.replay(s.shared.fetch(query, args), fn)
+	}
+	if r := s.prefetched(query, args); r != nil {
+		return s.replay(r, fn)
 	}
 	s.enqueue(query, args, func(rows pgx.Rows) error {
 		for rows.Next() {
@@ -162,6 +179,26 @@ func (s *postgresSession) each(fn func(Row) error, query string, args []any) err
 		return nil
 	})
 	return s.flush()
+}
+
+func (s *postgresSession) prefetched(query string, args []any) *result {
+	for _, r := range s.fetched {
+		if r.query == query && reflect.DeepEqual(r.args, args) {
+			return r
+		}
+	}
+	return nil
+}
+
+// fetch queues a query, unless it has been already.
+func (s *postgresSession) fetch(query string, args []any) *result {
+	r := s.prefetched(query, args)
+	if r == nil {
+		r = &result{query: query, args: args}
+		s.enqueue(query, args, r.store)
+		s.fetched = append(s.fetched, r)
+	}
+	return r
 }
 
 func (r *result) store(rows pgx.Rows) error {
@@ -222,9 +259,7 @@ func (s *postgresSession) again() error {
 
 func (s *postgresSession) repeatable() { s.mayRepeat = true }
 
-func (s *postgresSession) provisional() {
-	_ = s.exec(`SELECT set_config('synchronous_commit', 'off', TRUE)`, nil) // the commit has any failure
-}
+func (s *postgresSession) provisional() { s.mayBeLost = s.mayBeLost || !s.rehearsing }
 
 func (*postgresSession) skipLocked() string { return " FOR UPDATE SKIP LOCKED" }
 

@@ -24,6 +24,7 @@ const (
 	// The format gets a writer past the triggers that stop an older errand. All settings end with the transaction.
 	opening = clock + ", set_config('errand.format', $1, TRUE)"
 
+	noSync    = "SELECT set_config('synchronous_commit', 'off', TRUE)"
 	lockAlone = opening + " FROM pg_advisory_xact_lock" + storeLock
 	lockKeys  = opening + ", count(pg_advisory_xact_lock(k # hashtext(current_schema())))" +
 		" FROM pg_advisory_xact_lock_shared" + storeLock + ", unnest($2::bigint[]) k"
@@ -38,18 +39,9 @@ const (
 
 	// leaseLost is the SQLSTATE of an assumption about a lease that was wrong.
 	leaseLost = "ER001"
+	// lockTimedOut is that of a group which has waited long enough for a key or a row.
+	lockTimedOut = "55P03"
 )
-
-// plan is how a transaction is tried.
-type plan struct {
-	mode mode
-	// keys are sorted.
-	keys Keys
-	// careful means that nothing is to be assumed.
-	careful bool
-	// undone counts the tries that reached the database and are to be made again.
-	undone int
-}
 
 func (p plan) exclusive() bool { return p.mode >= writing && len(p.keys) == 0 }
 
@@ -60,10 +52,11 @@ func (p plan) after(s *postgresSession) (_ plan, again bool) {
 		p.mode, p.keys = max(p.mode, writing), p.keys.With(s.missing).sorted()
 	case code == leaseLost:
 		p.careful = true
+	case code == lockTimedOut && p.grouped:
 	case !errors.Is(s.failure, errAgain) && !strings.HasPrefix(code, "40"): // a deadlock is one of that class
 		return p, false
 	}
-	if s.sent {
+	if p.grouped = false; s.sent {
 		p.undone++
 	}
 	if p.mode > reading && (len(p.keys) > maxKeys || p.undone >= maxTries) {
@@ -79,11 +72,12 @@ func sqlState(err error) string {
 	return ""
 }
 
-func (e *postgresEngine) run(ctx context.Context, m mode, keys Keys, patient bool, fn func(*Tx) error) error {
-	deadline, p := time.Now().Add(maxWait), plan{mode: m}
-	if len(keys) <= maxKeys {
-		p.keys = keys.sorted()
+func (e *postgresEngine) run(ctx context.Context, p plan, patient bool, fn func(*Tx) error) error {
+	deadline, m := time.Now().Add(maxWait), p.mode
+	if p.keys = p.keys.sorted(); len(p.keys) > maxKeys {
+		p.keys = nil
 	}
+	p.grouped = p.grouped && !p.exclusive()
 	for failures := 0; ; {
 		s, err := e.try(ctx, p, fn)
 		if next, again := p.after(s); again {
@@ -113,6 +107,9 @@ func (s *postgresSession) mayBeSentAgain() bool {
 
 // try returns a session even with an error.
 func (e *postgresEngine) try(ctx context.Context, p plan, fn func(*Tx) error) (*postgresSession, error) {
+	if p.grouped {
+		return e.tryInGroup(ctx, p, fn)
+	}
 	ctx, cancel := context.WithTimeout(ctx, transactionLimit)
 	defer cancel()
 	pool, err := e.open(ctx)
@@ -173,6 +170,9 @@ func (s *postgresSession) begin() error {
 		s.queue = append(s.queue, statement{query: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"})
 	default: // each statement must see what the last holder of a key has committed
 		s.queue = append(s.queue, statement{query: "BEGIN ISOLATION LEVEL READ COMMITTED"})
+		if s.plan.grouped {
+			s.queue = append(s.queue, statement{query: "SET LOCAL lock_timeout = '100ms'"})
+		}
 	}
 	last := statement{query: clock, read: s.readClock}
 	switch format := s.engine.format; {
@@ -192,6 +192,9 @@ func (s *postgresSession) commit() error {
 		if err := s.flush(); err != nil {
 			return err
 		}
+	}
+	if s.mayBeLost {
+		s.queue = append(s.queue, statement{query: noSync})
 	}
 	if s.plan.mode != looking {
 		s.queue = append(s.queue, statement{query: "COMMIT"})

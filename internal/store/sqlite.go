@@ -45,8 +45,8 @@ func newSQLite(home string) *sqliteEngine {
 func (e *sqliteEngine) name() string { return fileIn(e.home) }
 
 // run waits for other processes in short tries, since SQLite's own wait cannot be interrupted.
-func (e *sqliteEngine) run(ctx context.Context, m mode, _ Keys, _ bool, fn func(*Tx) error) error {
-	deadline := time.Now().Add(maxWait)
+func (e *sqliteEngine) run(ctx context.Context, p plan, _ bool, fn func(*Tx) error) error {
+	m, deadline := p.mode, time.Now().Add(maxWait)
 	if m > reading {
 		if err := e.writer.enter(ctx); err != nil {
 			return err
@@ -94,7 +94,10 @@ func (e *sqliteEngine) try(ctx context.Context, m mode, fn func(*Tx) error) (err
 		}
 	}
 	s := e.session
-	if m <= reading {
+	if m == looking {
+		return fn(&Tx{session: s})
+	}
+	if m == reading {
 		return s.within("BEGIN", fn)
 	}
 	if durable := m == durably; durable != s.durable {

@@ -40,7 +40,7 @@ func (*sqliteSession) mayBeFree(string) string { return "TRUE" }
 func (*sqliteEngine) listen(func(string)) bool { return false }
 
 func (e *sqliteEngine) stillHeld(ctx context.Context, names []string) (held []string, err error) {
-	err = e.run(ctx, writing, nil, false, func(tx *Tx) error {
+	err = e.run(ctx, plan{mode: writing}, false, func(tx *Tx) error {
 		for _, name := range names {
 			if free, err := tx.Free(name); err != nil {
 				return err

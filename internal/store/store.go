@@ -34,7 +34,7 @@ type DB struct {
 // engine is what differs between the two databases.
 type engine interface {
 	// run stops waiting when ctx ends. A patient caller waits for a database that is restarting.
-	run(ctx context.Context, m mode, keys Keys, patient bool, fn func(*Tx) error) error
+	run(ctx context.Context, p plan, patient bool, fn func(*Tx) error) error
 	// stillHeld returns those of the locks that a live process holds.
 	stillHeld(ctx context.Context, names []string) ([]string, error)
 	// listen has wake told of locks that other processes release, and reports whether that works at the moment.
@@ -54,6 +54,18 @@ const (
 	writing
 	durably
 )
+
+// plan is how a transaction is tried. SQLite needs only the mode.
+type plan struct {
+	mode mode
+	keys Keys
+	// grouped means that it may go with others.
+	grouped bool
+	// careful means that nothing is to be assumed.
+	careful bool
+	// undone counts the tries that reached the database and are to be made again.
+	undone int
+}
 
 // New returns the SQLite store under home, without touching the disk.
 func New(home string) *DB { return &DB{home: home, engine: newSQLite(home)} }
@@ -89,32 +101,33 @@ func (db *DB) Path() string { return db.engine.name() }
 
 // Read runs fn on one snapshot.
 func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
-	return db.run(ctx, reading, nil, fn)
+	return db.run(ctx, plan{mode: reading}, fn)
 }
 
-// Look is Read for one query, or for several that need not agree. It saves the round trip that ends a snapshot.
+// Look is Read for one query, or for several that need not agree. It saves the round trip that ends a snapshot,
+// and is [Grouped].
 func (db *DB) Look(ctx context.Context, fn func(*Tx) error) error {
-	return db.run(ctx, looking, nil, fn)
+	return db.run(ctx, plan{mode: looking, grouped: true}, fn)
 }
 
 // Write runs fn in a transaction that excludes the writers that have one of its keys; with no keys, all writers.
 // It outlives a killed process, but perhaps not a power cut. With a context that is Lingering
 // or cannot be cancelled, it waits a while for a database that is restarting.
 func (db *DB) Write(ctx context.Context, keys Keys, fn func(*Tx) error) error {
-	return db.run(ctx, writing, keys, fn)
+	return db.run(ctx, plan{mode: writing, keys: keys}, fn)
 }
 
 // Durable is Write that returns only once the disk has it.
 func (db *DB) Durable(ctx context.Context, keys Keys, fn func(*Tx) error) error {
-	return db.run(ctx, durably, keys, fn)
+	return db.run(ctx, plan{mode: durably, keys: keys}, fn)
 }
 
 // Append is Write for rows on which no decision rests, so it need not wait for other writers.
 func (db *DB) Append(ctx context.Context, fn func(*Tx) error) error {
-	return db.run(ctx, appending, nil, fn)
+	return db.run(ctx, plan{mode: appending}, fn)
 }
 
-func (db *DB) run(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) error {
+func (db *DB) run(ctx context.Context, p plan, fn func(*Tx) error) error {
 	extra := briefWait
 	l, lingers := ctx.(*lingering)
 	if lingers {
@@ -126,7 +139,7 @@ func (db *DB) run(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) er
 	waiting, cancel := wait.Outlive(ctx, extra)
 	defer cancel()
 	var last *Tx
-	err := db.engine.run(waiting, m, keys, lingers || ctx.Done() == nil, func(tx *Tx) error {
+	err := db.engine.run(waiting, p, lingers || ctx.Done() == nil, func(tx *Tx) error {
 		tx.db, last = db, tx
 		return fn(tx)
 	})
@@ -135,7 +148,7 @@ func (db *DB) run(ctx context.Context, m mode, keys Keys, fn func(*Tx) error) er
 		db.stalled.Store(true)
 		return db.gaveUp(ctx)
 	}
-	if err == nil && m >= writing {
+	if err == nil && p.mode >= writing {
 		db.stalled.Store(false)
 	}
 	if err != nil {
