@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/errand/errand/internal/catalog/provider"
 	"github.com/errand/errand/internal/catalog/tool"
@@ -51,7 +52,10 @@ func (o operationsError) Error() string {
 
 // readGraphQL returns the document of a schema's text, an operationsError, or nil for any other file.
 func readGraphQL(from *origin, data []byte) (*doc.Object, error) {
-	text, _ := doc.Text(data) // the reader of JSON and YAML reports a fault in the encoding
+	text, _ := doc.Text(data)
+	if !utf8.Valid(text) {
+		return nil, nil // the reader of JSON and YAML reports a fault in the encoding
+	}
 	kind := graphql.KindOf(string(text))
 	if kind == graphql.Operations {
 		return nil, operationsError{from, string(text)}

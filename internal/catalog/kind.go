@@ -30,6 +30,8 @@ func unknownObject(name string, root *doc.Object) error {
 	switch {
 	case overlay.Is(root):
 		return unknownKind(name, "an overlay", "give it with --overlay, beside the description that it changes")
+	case root.Obj("mcp").Has("servers"):
+		return unknownKind(name, "VS Code's settings", `move "servers" from under "mcp" to .vscode/mcp.json`)
 	case root.Has("asyncapi"):
 		return unknownKind(name, "AsyncAPI, which describes messages and not calls", "")
 	case root.Obj("log").Has("entries"):

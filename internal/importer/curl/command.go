@@ -12,12 +12,16 @@ import (
 	"github.com/errand/errand/internal/catalog/tool"
 )
 
-// maxParts bounds a command's words, and its query's values. Each is compared with all the others.
-const maxParts = 1000
+// Looking for secrets compares each part of a request with the others, so these bound the time that it takes.
+const (
+	maxParts = 1000     // words, and values of the query
+	maxLine  = 32 << 10 // bytes of the URL, and of a header
+)
 
 var (
 	errSeveral = errors.New("it holds more than one request; give one at a time")
 	errTooMany = fmt.Errorf("it has more than the limit of %d words or query values", maxParts)
+	errTooLong = fmt.Errorf("its URL or a header is longer than the limit of %d KiB", maxLine>>10)
 )
 
 // command is what bears on the request, of all that curl is told.
@@ -90,6 +94,9 @@ func parse(text string) (*command, error) {
 	if strings.Count(c.url, "&") >= maxParts {
 		return nil, errTooMany
 	}
+	if len(c.url) > maxLine || slices.ContainsFunc(c.headers, func(h pair) bool { return len(h.value) > maxLine }) {
+		return nil, errTooLong
+	}
 	switch {
 	case c.upload:
 		c.method = cmp.Or(c.method, http.MethodPut)
@@ -142,7 +149,7 @@ func (c *command) set(option, value string) error {
 	switch option {
 	case "url":
 		if c.url != "" && !strings.HasPrefix(c.url, "?") {
-			return fmt.Errorf("%w, and quote a value that has a space", errSeveral)
+			return fmt.Errorf("%w, without its output, and quote a value that has a space", errSeveral)
 		}
 		query := strings.TrimPrefix(c.url, "?")
 		c.url = value

@@ -113,13 +113,17 @@ func TestACommandAsPeoplePasteIt(t *testing.T) {
 		`curl "https://a.test/%KIND%/%BASE_ID%/caf%C3%A9"`: "GET https://a.test/{KIND}/{BASE_ID}/caf%C3%A9 path:KIND path:BASE_ID",
 		`curl.exe "https://a.test/$env:KIND/${env:ID}"`:    "GET https://a.test/{KIND}/{ID} path:KIND path:ID",
 
-		`curl https://a.test -d ‘{"item":"tea"}’`:                   "curled quotes",
-		`curl https://a.test -H “X-Api-Key:opensesame”`:             "curled quotes",
-		"curl https://a.test −X POST":                               "long dashes",
-		"curl.exe https://a.test ` \r\n " + key + " ` \r\n " + body: "PowerShell",
-		"curl https://a.test" + strings.Repeat(" -s", maxParts):     "limit of 1000",
-		"curl https://a.test -" + strings.Repeat("s", 2*maxParts):   "limit of 1000",
-		"curl https://a.test?" + strings.Repeat("a=b&", 2*maxParts): "limit of 1000",
+		`curl https://a.test -d ‘{"item":"tea"}’`:                      "curled quotes",
+		`curl https://a.test -H “X-Api-Key:opensesame”`:                "curled quotes",
+		"curl.exe https://a.test -d \"{`\"a`\":1}\"":                   "PowerShell",
+		"curl https://a.test" + strings.Repeat("/{a}", maxLine):        "limit of 32 KiB",
+		"curl https://a.test -H X-A:" + strings.Repeat("a", maxLine+1): "limit of 32 KiB",
+		"curl -Uri https://a.test -Method Post":                        "PowerShell",
+		"curl https://a.test −X POST":                                  "long dashes",
+		"curl.exe https://a.test ` \r\n " + key + " ` \r\n " + body:    "PowerShell",
+		"curl https://a.test" + strings.Repeat(" -s", maxParts):        "limit of 1000",
+		"curl https://a.test -" + strings.Repeat("s", 2*maxParts):      "limit of 1000",
+		"curl https://a.test?" + strings.Repeat("a=b&", 2*maxParts):    "limit of 1000",
 	} {
 		if got := outline(t, command); !isWanted(got, want) {
 			t.Errorf("%.200s\n got %s\nwant %s", command, got, want)

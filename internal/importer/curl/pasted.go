@@ -13,7 +13,7 @@ func cutSurroundings(text string) string {
 	if fenced := regexp.MustCompile("(?s)^```\\w*\n(.*)\n```$").FindStringSubmatch(text); fenced != nil {
 		text = strings.TrimSpace(fenced[1])
 	}
-	prompt := regexp.MustCompile(`^([^\n'"=#]{0,200}?[$%>❯][ \x{a0}]*)curl(?:\.exe)?\s`).FindStringSubmatch(text)
+	prompt := regexp.MustCompile(`^([^\n'"=#]*?[$%>❯][ \x{a0}]*)curl(?:\.exe)?\s`).FindStringSubmatch(text)
 	if prompt != nil {
 		text = text[len(prompt[1]):]
 	}
@@ -28,11 +28,12 @@ func cutSurroundings(text string) string {
 
 var (
 	errTypography = errors.New("it has the curled quotes or long dashes of a word processor; type plain ones")
-	errPowerShell = errors.New("its lines are continued for PowerShell; give the command as bash or cmd takes it")
+	errPowerShell = errors.New("it is written for PowerShell; give the command as bash or cmd takes it")
 )
 
+// isForPowerShell knows its continued lines, its escaped quotes, and the options of the alias that it calls curl.
 func isForPowerShell(command string) bool {
-	return regexp.MustCompile(" `[ \t]*\n").MatchString(command)
+	return regexp.MustCompile(" `[ \t]*\n|`\"\\w+`\"| --% | -Uri ").MatchString(command)
 }
 
 // isForCmd knows cmd.exe by its carets, or by the doubled quotes of JSON.

@@ -32,7 +32,7 @@ func Supersedes(text, other string) bool {
 func (c *compiler) addOperations(text string) error {
 	document, err := parser.ParseQuery(&ast.Source{Input: text})
 	if err != nil {
-		return errors.New(withLine(err))
+		return errors.New(withLine(text, err))
 	}
 	if len(document.Operations) == 0 {
 		return errors.New("it has no operation; a fragment goes in the file that uses it")
@@ -56,7 +56,7 @@ func (c *compiler) addOperations(text string) error {
 	checks := rules.NewDefaultRules()
 	checks.RemoveRule(rules.NoUnusedFragmentsRule.Name) // only those that are used are sent
 	if errs := validator.ValidateWithRules(c.schema, document, checks); len(errs) > 0 {
-		return errors.New(withLine(errs[0]))
+		return errors.New(withLine(text, errs[0]))
 	}
 	for _, op := range document.Operations {
 		c.addOperation(op, document.Fragments)

@@ -3,13 +3,11 @@
 package graphql
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 	"github.com/vektah/gqlparser/v2/lexer"
 	"github.com/vektah/gqlparser/v2/parser"
 	"github.com/vektah/gqlparser/v2/validator"
@@ -17,6 +15,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/gql"
 )
 
 // schemaKey holds a schema's lines in the document that a project saves.
@@ -87,7 +86,7 @@ func load(root *doc.Object) (*ast.Schema, error) {
 	}
 	parsed, err := parser.ParseSchemas(validator.Prelude, &ast.Source{Input: text.String()})
 	if err != nil {
-		return nil, fault.New(fault.Config, "not a GraphQL schema: %s", withLine(err))
+		return nil, fault.New(fault.Config, "not a GraphQL schema: %s", withLine(text.String(), err))
 	}
 	s := &ast.Schema{
 		Types: map[string]*ast.Definition{}, Directives: map[string]*ast.DirectiveDefinition{},
@@ -165,12 +164,12 @@ func link(s *ast.Schema, d *ast.Definition) error {
 }
 
 // withLine words the parser's error with its line.
-func withLine(err error) string {
-	e, ok := errors.AsType[*gqlerror.Error](err)
-	if !ok || len(e.Locations) == 0 {
-		return err.Error()
+func withLine(text string, err error) string {
+	line, cause := gql.Explain(text, err)
+	if line == 0 {
+		return cause
 	}
-	return fmt.Sprintf("line %d: %.300s", e.Locations[0].Line, e.Message)
+	return fmt.Sprintf("line %d: %s", line, cause)
 }
 
 func deprecated(directives ast.DirectiveList) bool { return directives.ForName("deprecated") != nil }

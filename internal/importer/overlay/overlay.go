@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/pasted"
 )
 
 // MaxSize is the size of the largest overlay that is read.
@@ -90,7 +91,9 @@ func parsePath(action *doc.Object, key string) (*jsonpath.Path, error) {
 		return nil, fmt.Errorf("%s must be a JSONPath, such as $.paths['/pets'].get", key)
 	}
 	path, err := jsonpath.Parse(text)
-	if err != nil {
+	if why := pasted.Cause(text); err != nil && why != "" {
+		return nil, fmt.Errorf("%s %s is not a JSONPath%s", key, text, why)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s %s is not a JSONPath (RFC 9535): %s; a name with - or / in it is written ['x-name']",
 			key, text, strings.TrimPrefix(err.Error(), "jsonpath: "))
 	}

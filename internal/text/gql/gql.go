@@ -9,7 +9,10 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+	"github.com/vektah/gqlparser/v2/lexer"
 	"github.com/vektah/gqlparser/v2/parser"
+
+	"github.com/errand/errand/internal/text/pasted"
 )
 
 // maxSelection is the size of the longest selection that is read.
@@ -20,19 +23,52 @@ func ParseSelection(text string) (ast.SelectionSet, error) {
 	if len(text) > maxSelection {
 		return nil, fmt.Errorf("it is longer than the limit of %d KiB", maxSelection>>10)
 	}
-	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+	if firstToken(text).Kind != lexer.BraceL {
 		text = "{" + text + "\n}"
 	}
 	document, err := parser.ParseQuery(&ast.Source{Input: text})
-	if e, ok := errors.AsType[*gqlerror.Error](err); ok {
-		return nil, fmt.Errorf("%.200s", e.Message)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		_, cause := Explain(text, err)
+		return nil, errors.New(cause)
 	}
 	if len(document.Operations) != 1 || len(document.Fragments) > 0 {
 		return nil, errors.New("it goes on after its closing brace")
 	}
 	return document.Operations[0].SelectionSet, nil
+}
+
+// firstToken passes over comments. Its kind is Invalid if the text starts with what is no token.
+func firstToken(text string) lexer.Token {
+	for tokens := lexer.New(&ast.Source{Input: text}); ; {
+		if token, _ := tokens.ReadToken(); token.Kind != lexer.Comment {
+			return token
+		}
+	}
+}
+
+// Explain returns the line, or 0, and the cause of an error that came of parsing or validating a text.
+func Explain(text string, err error) (line int, cause string) {
+	e, ok := errors.AsType[*gqlerror.Error](err)
+	if !ok || len(e.Locations) == 0 {
+		return 0, err.Error()
+	}
+	line, cause = e.Locations[0].Line, fmt.Sprintf("%.300s", e.Message)
+	if !strings.Contains(cause, "<Invalid>") {
+		return line, cause
+	}
+	// The parser drops the lexer's error, which says what is invalid.
+	tokens := lexer.New(&ast.Source{Input: text})
+	for {
+		token, err := tokens.ReadToken()
+		if e, ok := errors.AsType[*gqlerror.Error](err); ok {
+			if why := pasted.CauseAt(text, line); why != "" {
+				return line, "it is not GraphQL" + why
+			}
+			return line, fmt.Sprintf("%.300s", e.Message)
+		} else if err != nil || token.Kind == lexer.EOF {
+			return line, cause
+		}
+	}
 }
 
 // Walk calls visit for everything in a selection set, at any depth. It does not follow a fragment's name.

@@ -9,6 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/errand/errand/internal/text/doc"
+	"github.com/errand/errand/internal/text/pasted"
 )
 
 // Codex passes a server few variables unless told, and without ERRAND_HOME the
@@ -23,11 +24,12 @@ tool_timeout_sec = 120
 
 func parseTOML(name string, text []byte) (config map[string]any, err error) {
 	if err := toml.Unmarshal(text, &config); err != nil {
+		why := ""
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			row, column := at.Position()
-			name = fmt.Sprintf("%s:%d:%d", name, row, column)
+			name, why = fmt.Sprintf("%s:%d:%d", name, row, column), pasted.CauseAt(string(text), row)
 		}
-		return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, fmt.Errorf("%s: %s%s", name, strings.TrimPrefix(err.Error(), "toml: "), why)
 	}
 	return config, nil
 }
