@@ -3,8 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
-	"strings"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/batch"
@@ -125,7 +123,6 @@ func (s *Service) exec(
 		answer.Err = c.Fail(err)
 		c.RecordUnsent(ctx, answer.Err)
 	} else {
-		s.loadRootsMeanwhile(c)
 		answer = k.Exec(ctx, c)
 	}
 	if answer.Err == nil {
@@ -135,15 +132,6 @@ func (s *Service) exec(
 	ended("", answer.Err)
 	answer.StopBatch = batch.Moved(req.Line, answer.Err)
 	return answer
-}
-
-// loadRootsMeanwhile overlaps the slowest part of a first HTTPS call, parsing the system's certificates, with the rest.
-func (s *Service) loadRootsMeanwhile(c *engine.Call) {
-	if s.ownTransport != nil && strings.HasPrefix(c.Endpoint, "https:") {
-		s.loadRoots.Do(func() {
-			go func() { _, _ = x509.SystemCertPool() }() // the handshake reports any failure
-		})
-	}
 }
 
 // Demo implements Backend.

@@ -32,6 +32,7 @@ import (
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/project/home"
 	"github.com/errand/errand/internal/publicnet"
+	"github.com/errand/errand/internal/roots"
 	"github.com/errand/errand/internal/runs"
 	"github.com/errand/errand/internal/simulation"
 	"github.com/errand/errand/internal/store"
@@ -67,6 +68,8 @@ type Options struct {
 	Transport      http.RoundTripper
 	// Simulation, if set, replaces the variables of a test.
 	Simulation *simulation.Settings
+	// LazyRoots is for a process of errand's own that may make only one call. See [roots.Lazily].
+	LazyRoots bool
 }
 
 // Service is a project with its store. It is safe for concurrent use, and sees the project's files as they are at each
@@ -100,11 +103,10 @@ type Service struct {
 	scratch   *store.DB
 	simulator *simcall.Protocol
 	faultsFit atomic.Bool
-	// ownTransport is nil when the caller brought one.
-	ownTransport *http.Transport
-	loadRoots    sync.Once
-	closed       atomic.Bool
-	sender       eventSender
+	// ownTransports is empty when the caller brought one.
+	ownTransports []*http.Transport
+	closed        atomic.Bool
+	sender        eventSender
 }
 
 // Open opens no file or connection until one is needed.
@@ -140,9 +142,9 @@ func Open(o Options) (*Service, error) {
 		s.StoreResults()
 	}
 	dialer := &publicnet.Dialer{}
+	supporting := o.Transport
 	if o.Transport == nil {
-		s.ownTransport = newTransport(dialer)
-		o.Transport = s.ownTransport
+		o.Transport, supporting = s.openTransports(dialer, o.LazyRoots)
 	}
 	s.Servers = &mcpcall.Pool{Root: o.Project.Root, Transport: o.Transport, Dialer: dialer}
 	protocol := func(t *tool.Tool, around simcall.Around) engine.Protocol {
@@ -156,7 +158,7 @@ func Open(o Options) (*Service, error) {
 	}
 	s.engine = &engine.Engine{
 		Home: s.State, Project: s.Name, DB: s.DB, Catalog: s.Catalog, Credentials: s.Credentials, Rules: s.Rules,
-		Transport: o.Transport, Dialer: dialer, Kept: s.Kept,
+		Transport: supporting, Dialer: dialer, Kept: s.Kept,
 		Protocol: func(e *catalog.Entry) engine.Protocol { return protocol(e.Tool, nil) },
 	}
 	if s.Simulation.Active() {
@@ -164,6 +166,16 @@ func Open(o Options) (*Service, error) {
 	}
 	s.Runs = &runs.Runner{Engine: s.engine}
 	return s, nil
+}
+
+// openTransports returns one for calls, and one for what supports them. A client certificate's is a copy of that.
+func (s *Service) openTransports(dialer *publicnet.Dialer, lazyRoots bool) (calls, supporting *http.Transport) {
+	supporting = newTransport(dialer)
+	if calls = supporting; lazyRoots {
+		calls = roots.Lazily(newTransport(dialer))
+	}
+	s.ownTransports = []*http.Transport{calls, supporting}
+	return calls, supporting
 }
 
 func newTransport(dialer *publicnet.Dialer) *http.Transport {
@@ -208,8 +220,8 @@ func (s *Service) Close() error {
 	s.closed.Store(true)
 	s.Servers.Close()
 	s.Credentials.Close()
-	if s.ownTransport != nil {
-		s.ownTransport.CloseIdleConnections()
+	for _, t := range s.ownTransports {
+		t.CloseIdleConnections()
 	}
 	if s.Catalog != nil {
 		s.Runs.Close()

@@ -48,7 +48,7 @@ func (a *app) service(find func() (*project.Project, error)) (*service.Service, 
 	if err != nil {
 		return nil, err
 	}
-	s, err := service.Open(service.Options{Project: p, Database: store.URL(), Simulation: a.simulation})
+	s, err := service.Open(service.Options{Project: p, Database: store.URL(), Simulation: a.simulation, LazyRoots: true})
 	if err != nil {
 		return nil, err
 	}
