@@ -55,7 +55,7 @@ func (s *Set) Judge(c Call) []Finding {
 	var findings []Finding
 	var in *lookup
 	for _, rule := range s.Rules {
-		if !rule.Covers(c.Tool) && (c.Alias == "" || !rule.Covers(c.Alias)) {
+		if !rule.coversTool(c.Tool, c.Alias) {
 			if i := slices.IndexFunc(c.Inner, rule.Covers); i >= 0 {
 				findings = append(findings, rule.inside(c.Tool, c.Inner[i]))
 			}

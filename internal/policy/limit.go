@@ -104,14 +104,11 @@ func (f found) total() (*big.Rat, error) {
 			total = amount
 		}
 	}
-	value, err := loaded(f.value)
-	if err = errors.Join(f.err, err); err != nil {
+	values, err := f.values()
+	if err != nil {
 		return nil, err
 	}
-	for _, v := range flatten(value) {
-		if v == nil {
-			continue
-		}
+	for _, v := range values {
 		n, ok := number(v)
 		if !ok {
 			return nil, notA("number", v)
@@ -125,6 +122,12 @@ func (f found) total() (*big.Rat, error) {
 		}
 	}
 	return total, nil
+}
+
+// values returns those that f itself holds, without its nulls.
+func (f found) values() ([]any, error) {
+	value, err := loaded(f.value)
+	return slices.DeleteFunc(flatten(value), func(v any) bool { return v == nil }), errors.Join(f.err, err)
 }
 
 // counters names the counters that a call adds to, among the rule's own. A
@@ -171,17 +174,15 @@ func (f found) texts() (texts []string, err error) {
 		}
 		texts = append(texts, more...)
 	}
-	value, err := loaded(f.value)
-	if err = errors.Join(f.err, err); err != nil {
+	values, err := f.values()
+	if err != nil {
 		return nil, err
 	}
-	for _, v := range flatten(value) {
+	for _, v := range values {
 		if n, ok := number(v); ok {
 			v = n
 		}
-		if v != nil {
-			texts = append(texts, strings.ToLower(strings.TrimSpace(text(v))))
-		}
+		texts = append(texts, strings.ToLower(strings.TrimSpace(text(v))))
 	}
 	if len(texts) == 0 {
 		return []string{""}, nil

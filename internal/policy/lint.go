@@ -217,15 +217,7 @@ func (r *Rule) fields() (fields []*field) {
 }
 
 func (c *condition) leaves() (leaves []*condition) {
-	if c == nil {
-		return nil
-	}
-	if c.field != nil {
-		return []*condition{c}
-	}
-	for _, part := range c.group {
-		leaves = append(leaves, part.leaves()...)
-	}
+	c.eachLeaf(true, func(leaf *condition, _ bool) { leaves = append(leaves, leaf) })
 	return leaves
 }
 

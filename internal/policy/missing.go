@@ -103,7 +103,7 @@ func (l *linter) optional(id string, f *field) bool {
 func (s *Set) FieldsIn(t *tool.Tool) (read []project.RuleField) {
 	var in *lookup
 	for _, r := range s.Rules {
-		if !r.Covers(t.ID) && (t.Alias == "" || !r.Covers(t.Alias)) {
+		if !r.coversTool(t.ID, t.Alias) {
 			continue
 		}
 		if in == nil {

@@ -34,6 +34,16 @@ type Set struct {
 	Approvals Approvals
 }
 
+// Covering returns the rules that target any of a tool's names: its id, its second id, and the workflows that it runs.
+func (s *Set) Covering(names ...string) (rules []*Rule) {
+	for _, rule := range s.Rules {
+		if slices.ContainsFunc(names, func(name string) bool { return name != "" && rule.Covers(name) }) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
 // Approvals are the settings under "approvals".
 type Approvals struct {
 	Lifetime time.Duration
@@ -71,6 +81,9 @@ func (r *Rule) Covers(id string) bool {
 	return slices.ContainsFunc(r.Targets, func(target string) bool { return tool.Match(target, id) })
 }
 
+// coversTool is Covers for a tool that may have a second id.
+func (r *Rule) coversTool(id, alias string) bool { return r.Covers(id) || alias != "" && r.Covers(alias) }
+
 // When says in words when the rule fires, such as `body.amount > 500`.
 func (r *Rule) When() string {
 	switch {
@@ -94,7 +107,8 @@ type Source struct {
 // Open returns a project's source. Nothing is read before Load.
 func Open(p *project.Project) *Source {
 	path := p.Path(FileName)
-	return &Source{path: path, none: empty(), file: project.NewFile(path, func(data []byte) (*Set, error) { return Parse(path, data) })}
+	file := project.NewFile(path, func(data []byte) (*Set, error) { return parse(path, data) })
+	return &Source{path: path, none: empty(), file: file}
 }
 
 // Load returns the rules as they are now; with no file there are none. Any

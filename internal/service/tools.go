@@ -166,6 +166,7 @@ type Definition struct {
 // Define answers with a tool's Definition.
 func Define() Op[ID, Definition] {
 	return newOp("GET /v1/tools/{id}/definition", func(ctx context.Context, v view, q ID) (Definition, error) {
+		v.Rules() // a call follows, so they are read meanwhile
 		e, err := v.Catalog.Lookup(ctx, q.ID)
 		if err != nil {
 			return Definition{}, err

@@ -31,8 +31,8 @@ type Webhook struct {
 	Retries   retry.Config
 }
 
-// Link returns the console's page for an approval.
-func Link(console, id string) string { return strings.TrimRight(console, "/") + "/#/approvals/" + id }
+// link returns the console's page for an approval.
+func (w Webhook) link(id string) string { return strings.TrimRight(w.Console, "/") + "/#/approvals/" + id }
 
 // Send posts the message. Its error holds no part of the URL.
 func (w Webhook) Send(ctx context.Context, a *Approval) error {
@@ -82,5 +82,5 @@ func (w Webhook) text(a *Approval) string {
 		who = " for `" + plain(a.Tenant) + "`"
 	}
 	return fmt.Sprintf("A call to `%s`%s needs approval: %s\n<%s|Review the request>, or run `errand approvals show %s`",
-		plain(a.Tool), who, plain(a.Message), plain(Link(w.Console, a.ID)), a.ID)
+		plain(a.Tool), who, plain(a.Message), plain(w.link(a.ID)), a.ID)
 }
