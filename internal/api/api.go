@@ -126,7 +126,12 @@ type Request struct {
 	Raw     io.Writer   `json:"-"`
 	OnEvent func(Event) `json:"-"`
 	// Audit, if set, takes the row of a read that succeeds. Its owner must flush it.
-	Audit *store.Buffer `json:"-"`
+	Audit Appender `json:"-"`
+}
+
+// Appender stores rows later, as a [store.Buffer] does.
+type Appender interface {
+	Append(*store.DB, func(*store.Tx) error)
 }
 
 // MaxArguments is the limit on the text of a call's arguments.

@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/doc"
@@ -56,7 +57,7 @@ func (d *driver) loadFrom(tx *store.Tx, n int) error {
 }
 
 // interpret returns how the run ended, or what halted it. With an error it is halted before it begins.
-func (d *driver) interpret(err error) (outcome *arazzo.Outcome, halted *fault.Error) {
+func (d *driver) interpret(err error) (outcome *interp.Outcome, halted *fault.Error) {
 	if err == nil && d.run.program == nil {
 		outcome, err = d.interpretScript()
 	} else if err == nil {
@@ -81,7 +82,7 @@ func (d *driver) interpret(err error) (outcome *arazzo.Outcome, halted *fault.Er
 }
 
 // Step implements arazzo.Host.
-func (d *driver) Step(asked arazzo.Call) (reply arazzo.Reply, err error) {
+func (d *driver) Step(asked arazzo.Call) (reply interp.Reply, err error) {
 	d.asked = asked
 	switch sealed := d.replies[asked.N]; {
 	case d.ctx.Err() != nil:
@@ -139,7 +140,7 @@ func (d *driver) giveOutputs(given *doc.Object) error {
 	if given.Len() == 0 {
 		return nil
 	}
-	var reply arazzo.Reply
+	var reply interp.Reply
 	n := len(d.before)
 	if sealed := d.replies[n]; sealed != nil {
 		if err := d.unseal(d.ctx, d.run.ID, stepPart(n), sealed, &reply); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/doc"
@@ -39,7 +40,7 @@ type storedSteps struct {
 
 func (storedSteps) Sleep(time.Duration) error { return nil }
 
-func (s storedSteps) Step(asked arazzo.Call) (reply arazzo.Reply, err error) {
+func (s storedSteps) Step(asked arazzo.Call) (reply interp.Reply, err error) {
 	if asked.N > s.last.N {
 		return reply, errNotStored
 	}
@@ -49,7 +50,7 @@ func (s storedSteps) Step(asked arazzo.Call) (reply arazzo.Reply, err error) {
 		return err
 	})
 	if err != nil || sealed == nil {
-		return arazzo.Reply{Body: s.result, Applied: true, Partial: "it was settled"}, err
+		return interp.Reply{Body: s.result, Applied: true, Partial: "it was settled"}, err
 	}
 	return reply, s.runner.unseal(s.ctx, s.last.RunID, stepPart(asked.N), sealed, &reply)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/request"
 	"github.com/errand/errand/internal/request/alike"
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -159,9 +160,9 @@ type examples struct {
 	catalog *catalog.Catalog
 }
 
-func (x examples) Step(asked arazzo.Call) (arazzo.Reply, error) {
+func (x examples) Step(asked arazzo.Call) (interp.Reply, error) {
 	demo, err := x.catalog.Demo(x.ctx, asked.Tool)
-	return arazzo.Reply{Status: demo.Status, Body: demo.Data, Simulated: true}, err
+	return interp.Reply{Status: demo.Status, Body: demo.Data, Simulated: true}, err
 }
 
 func (examples) Sleep(time.Duration) error { return nil }

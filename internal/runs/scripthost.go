@@ -9,7 +9,7 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fault"
-	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/runs/script"
 	"github.com/errand/errand/internal/store"
@@ -51,7 +51,7 @@ type stepEnd struct {
 }
 
 // interpretScript returns once no call is under way.
-func (d *driver) interpretScript() (*arazzo.Outcome, error) {
+func (d *driver) interpretScript() (*interp.Outcome, error) {
 	h := &scriptHost{driver: d, replay: runstore.History(d.before), ends: make(chan *stepEnd, script.MaxAtOnce)}
 	if notify := d.options.OnEvent; notify != nil {
 		var one sync.Mutex
@@ -72,16 +72,11 @@ func (d *driver) interpretScript() (*arazzo.Outcome, error) {
 	} else if halt != nil && halt.inDoubt {
 		return nil, d.run.script().Explain(h.haltedBy(halt), outcome.Log)
 	}
-	return outcomeOf(outcome), nil
+	return outcome, nil
 }
 
 func (s *storedRun) script() script.Program {
 	return script.Program{Code: s.code, Input: doc.Marshal(s.inputs), Seed: s.ID, Start: s.StartedAt.Time()}
-}
-
-func outcomeOf(o *script.Outcome) *arazzo.Outcome {
-	return &arazzo.Outcome{Outputs: o.Value, Failure: o.Failure, FailedSteps: o.FailedSteps, Warnings: o.Warnings,
-		Log: o.Log}
 }
 
 // Start implements script.Host. The call is made when the script next waits.
@@ -125,7 +120,7 @@ func (h *scriptHost) Next(timer time.Time) (script.Event, error) {
 	}
 	h.finishStored()
 	for {
-		if err := h.goOn(); err != nil {
+		if err := h.goOn(timer); err != nil {
 			return script.Event{}, err
 		}
 		if len(h.ended) > 0 {
@@ -151,7 +146,7 @@ func (h *scriptHost) finishStored() {
 	for _, s := range h.unfinished {
 		// The caller was told of one write in doubt, and has asked for no other to be sent again.
 		inDoubt := h.before[s.N-1].InDoubt()
-		h.launch(s, again && inDoubt)
+		h.launch(s, again && inDoubt, false)
 		again = again && !inDoubt
 	}
 	h.unfinished = nil
@@ -160,13 +155,14 @@ func (h *scriptHost) finishStored() {
 }
 
 // goOn begins the calls that are not stored yet, or returns why the script is to stop here.
-func (h *scriptHost) goOn() error {
+func (h *scriptHost) goOn(timer time.Time) error {
 	for len(h.ends) > 0 {
 		h.collect(<-h.ends)
 	}
 	over := !h.turnEnds.IsZero() && time.Now().After(h.turnEnds)
 	for ; len(h.fresh) > 0 && len(h.halts) == 0 && !over && h.ctx.Err() == nil; h.fresh = h.fresh[1:] {
-		h.launch(h.fresh[0], false)
+		alone := len(h.fresh) == 1 && h.underWay == 0 && len(h.ended) == 0 && timer.IsZero()
+		h.launch(h.fresh[0], false, alone)
 	}
 	if len(h.halts) == 0 && !over && h.ctx.Err() == nil {
 		return nil
@@ -182,7 +178,8 @@ func (h *scriptHost) goOn() error {
 }
 
 // launch stores the step here, so that steps are stored in order, and makes its call in the background.
-func (h *scriptHost) launch(s *scriptStep, again bool) {
+// It makes it here if it is alone, which means that the script has nothing else to wait for.
+func (h *scriptHost) launch(s *scriptStep, again, alone bool) {
 	if h.beginTurn(); h.progress != nil {
 		h.progress.Step = s.N
 	}
@@ -190,15 +187,15 @@ func (h *scriptHost) launch(s *scriptStep, again bool) {
 	// would then differ, and between them make one write twice.
 	s.lock = h.lock
 	h.underWay++
-	options := api.Request{Again: again, Wait: h.options.Wait, OnEvent: h.options.OnEvent}
 	finish := func(sealed []byte, err error) *stepEnd {
 		return &stepEnd{n: s.N, at: store.Now(), sealed: sealed, err: err, inDoubt: s.row.InDoubt()}
 	}
-	if e, err := h.Catalog.Info(h.ctx, s.Tool); err == nil { // or else its call says what is wrong
-		s.row.Method = e.Tool.Method
-	}
-	if sealed, err := s.begin(h.ctx, &options); sealed != nil || err != nil {
+	options := api.Request{Again: again, Wait: h.options.Wait, OnEvent: h.options.OnEvent}
+	if sealed, err := s.begin(h.ctx, h.caller, options); sealed != nil || err != nil {
 		h.collect(finish(sealed, err))
+		return
+	} else if alone {
+		h.collect(finish(s.finish(h.ctx)))
 		return
 	}
 	go func() {
@@ -207,7 +204,7 @@ func (h *scriptHost) launch(s *scriptStep, again bool) {
 				h.ends <- &stepEnd{panicked: p}
 			}
 		}()
-		h.ends <- finish(s.finish(h.ctx, h.caller, options))
+		h.ends <- finish(s.finish(h.ctx))
 	}()
 }
 
@@ -299,14 +296,14 @@ func (h *scriptHost) event(e runstore.Event) (script.Event, error) {
 	if i < 0 {
 		return event, h.diverged(e.N)
 	}
-	var reply arazzo.Reply
+	var reply interp.Reply
 	err := h.unseal(h.ctx, h.run.ID, stepPart(e.N), h.ended[i].sealed, &reply)
 	h.ended = slices.Delete(h.ended, i, i+1)
 	return withReply(event, reply), err
 }
 
 // withReply completes the event of a call's end.
-func withReply(e script.Event, r arazzo.Reply) script.Event {
+func withReply(e script.Event, r interp.Reply) script.Event {
 	switch e.Failure, e.Warnings = r.Failure, r.Warnings; {
 	case r.Failure != nil:
 		e.Failure.Data = r.Body

@@ -9,6 +9,7 @@ import (
 	"github.com/errand/errand/internal/engine"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/script"
 	"github.com/errand/errand/internal/store"
 )
@@ -25,7 +26,7 @@ type rehearsal struct {
 
 func (r *Runner) rehearseScript(
 	ctx context.Context, own *engine.Call, answer func(*scriptStep, *engine.Call) (script.Event, error),
-) (*script.Outcome, error) {
+) (*interp.Outcome, error) {
 	h := &rehearsal{runner: r, ctx: ctx, own: own, run: newRun(own), answer: answer}
 	h.run.StartedAt = store.Now()
 	outcome, err := script.Run(ctx, h.run.script(), h)
@@ -89,7 +90,7 @@ func (r *Runner) dryRunScript(ctx context.Context, own *engine.Call) (*api.Previ
 	if err != nil {
 		return nil, err
 	}
-	p.Log, p.Warnings, p.Data = outcome.Log, outcome.Warnings, outcome.Value
+	p.Log, p.Warnings, p.Data = outcome.Log, outcome.Warnings, outcome.Outputs
 	for _, failed := range outcome.FailedSteps {
 		p.Warnings = append(p.Warnings, failed+" fails, and the script goes on")
 	}
@@ -122,5 +123,5 @@ func (r *Runner) demoScript(ctx context.Context, own *engine.Call) (tool.Demo, e
 	if err != nil {
 		return tool.Demo{}, err
 	}
-	return tool.Demo{Data: outcome.Value}, nil
+	return tool.Demo{Data: outcome.Outputs}, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/paging"
 	"github.com/errand/errand/internal/request"
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/runs/script"
 	"github.com/errand/errand/internal/store"
@@ -119,7 +120,7 @@ func (s *scriptStep) exec(ctx context.Context, c *engine.Call) (*engine.Reply, *
 
 // dataOf returns the result of another script's write, or nil. A refusal is as true without it.
 func (r *Runner) dataOf(ctx context.Context, write *journal.Call) json.RawMessage {
-	var reply arazzo.Reply
+	var reply interp.Reply
 	var n int
 	var sealed []byte
 	err := r.DB.Read(ctx, func(tx *store.Tx) (err error) {
@@ -137,12 +138,12 @@ func (r *Runner) dataOf(ctx context.Context, write *journal.Call) json.RawMessag
 
 // reply has the call's data after any filter, which need not give the same twice. A filtered
 // write has that as its Outputs, and keeps its whole Body for a rewritten script that repeats it.
-func (s *scriptStep) reply(ctx context.Context, c *engine.Call, r *engine.Reply) (kept arazzo.Reply, err error) {
+func (s *scriptStep) reply(ctx context.Context, c *engine.Call, r *engine.Reply) (kept interp.Reply, err error) {
 	answer := s.list
 	if answer == nil {
 		// A result that comes from the journal has a call that was never prepared, and perhaps no longer can be.
 		if c.Args == nil && (c.Policy == nil || c.Prepare() != nil) {
-			return arazzo.Reply{Status: r.Status, Body: r.Data()}, s.needsNoFilter()
+			return interp.Reply{Status: r.Status, Body: r.Data()}, s.needsNoFilter()
 		}
 		answer = new(paging.Answer(ctx, c, r))
 	}

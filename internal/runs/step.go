@@ -14,9 +14,9 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
-	"github.com/errand/errand/internal/text/doc"
 )
 
 // step is one call of a run, and that call's engine.Parent.
@@ -29,6 +29,13 @@ type step struct {
 	kind   stepKind
 	// lock, if set, must still be held for the step to begin.
 	lock *store.Lock
+	// own is its call, from begin on. unusable is why that cannot be made.
+	own      *engine.Call
+	unusable error
+	// audit has a read's row, until it is stored with the reply.
+	audit heldRows
+	// sealed is the reply that stands, once a success is stored.
+	sealed []byte
 	// committed means that the step was to be stored with its call's outcome.
 	committed bool
 	// doubt means that an earlier call for it has no known outcome.
@@ -42,7 +49,7 @@ type stepKind interface {
 	complete(*api.Caller, *api.Request)
 	exec(context.Context, *engine.Call) (*engine.Reply, *fault.Error)
 	// reply returns what the run is told of a success.
-	reply(context.Context, *engine.Call, *engine.Reply) (arazzo.Reply, error)
+	reply(context.Context, *engine.Call, *engine.Reply) (interp.Reply, error)
 	// waits reports whether the run is to wait for a failure to be mended, instead of acting on it.
 	waits(*fault.Error) bool
 }
@@ -72,11 +79,11 @@ func stepPart(n int) string { return "step " + strconv.Itoa(n) }
 // it reads Wait, OnEvent, and Again, which applies only to a step that is in doubt.
 func (r *Runner) runStep(
 	ctx context.Context, caller api.Caller, run *storedRun, asked arazzo.Call, options api.Request,
-) (reply arazzo.Reply, err error) {
+) (reply interp.Reply, err error) {
 	s := r.newStep(run, asked)
-	sealed, err := s.begin(ctx, &options)
+	sealed, err := s.begin(ctx, caller, options)
 	if sealed == nil && err == nil {
-		sealed, err = s.finish(ctx, caller, options)
+		sealed, err = s.finish(ctx)
 	}
 	if sealed == nil {
 		return reply, err
@@ -84,9 +91,13 @@ func (r *Runner) runStep(
 	return reply, r.unseal(store.Lingering(ctx), run.ID, stepPart(s.N), sealed, &reply)
 }
 
-// begin stores the step as under way, or returns the encrypted reply that it has.
-func (s *step) begin(ctx context.Context, options *api.Request) (sealed []byte, err error) {
-	run, row, again := s.run, s.row, options.Again
+// begin looks up the step's call and stores the step as under way, or returns the encrypted reply that it has.
+func (s *step) begin(ctx context.Context, caller api.Caller, options api.Request) (sealed []byte, err error) {
+	s.own, s.unusable = s.lookUp(ctx, caller, options)
+	run, row := s.run, s.row
+	if row.Method == "" && s.own.Entry != nil { // a script names only the tool
+		row.Method = s.own.Entry.Tool.Method
+	}
 	err = s.runner.DB.Write(ctx, run.Keys(), func(tx *store.Tx) (err error) {
 		if s.row = row; s.lock != nil {
 			if err := s.lock.Assume(tx); err != nil {
@@ -99,7 +110,7 @@ func (s *step) begin(ctx context.Context, options *api.Request) (sealed []byte, 
 		if err := runstore.CheckCancelled(tx, run.ID); err != nil {
 			return err
 		}
-		options.Again = again && s.row.InDoubt()
+		s.own.Request.Again = options.Again && s.row.InDoubt()
 		return s.row.Begin(tx)
 	})
 	if err != nil {
@@ -113,9 +124,11 @@ func (s *step) begin(ctx context.Context, options *api.Request) (sealed []byte, 
 }
 
 // finish makes the call of a step that has begun. It returns its encrypted reply, or else what it needs.
-func (s *step) finish(ctx context.Context, caller api.Caller, options api.Request) (sealed []byte, err error) {
-	c, failure := s.make(ctx, caller, options)
-	return s.settle(store.Lingering(ctx), c, failure, ctx.Err() != nil)
+func (s *step) finish(ctx context.Context) (sealed []byte, err error) {
+	if failure := s.make(ctx, s.own); failure != nil {
+		return s.settle(store.Lingering(ctx), s.own, failure, ctx.Err() != nil)
+	}
+	return s.sealed, nil
 }
 
 // lookUp begins the step's call, which is not nil even with an error.
@@ -134,52 +147,45 @@ func (s *step) lookUp(ctx context.Context, caller api.Caller, req api.Request) (
 }
 
 // make makes the step's call, and stores a success.
-func (s *step) make(
-	ctx context.Context, caller api.Caller, options api.Request,
-) (c *engine.Call, failure *fault.Error) {
-	c, unusable := s.lookUp(ctx, caller, options)
+func (s *step) make(ctx context.Context, c *engine.Call) (failure *fault.Error) {
 	if s.row.Tries > 0 { // its own earlier call may have been settled since, or have ended with no step stored
 		earlier, result, err := journal.New(c.DB).Get(ctx, s.row.CallID)
 		if err != nil && fault.From(err, fault.Internal).Category != fault.NotFound {
-			return c, fault.From(err, fault.Internal)
+			return fault.From(err, fault.Internal)
 		}
 		s.doubt = earlier != nil && earlier.Outcome != fault.Failed
 		if result != nil {
-			c.ID, c.Attempts, c.Target.URL, c.Record = earlier.ID, earlier.Attempts, earlier.URL, &journal.Entry{Call: earlier}
-			return c, s.store(ctx, c, &engine.Reply{Reply: *result})
+			c.ID, c.Attempts, c.Target.URL = earlier.ID, earlier.Attempts, earlier.URL
+			c.Record = &journal.Entry{Call: earlier}
+			return s.store(ctx, c, &engine.Reply{Reply: *result})
 		}
 	}
-	ctx, ended := caller.Observe(ctx, s.Tool)
+	ctx, ended := c.Caller.Observe(ctx, s.Tool)
 	defer func() { ended(c.ID, failure) }()
-	if unusable != nil {
-		failure = c.Fail(unusable)
+	if s.unusable != nil {
+		failure = c.Fail(s.unusable)
 		c.RecordUnsent(ctx, failure)
-		return c, failure
+		return failure
+	}
+	if !c.Writes() && !c.Request.Paginate && c.Request.JQ == "" { // its reply is stored at once
+		c.Request.Audit = &s.audit
 	}
 	limited, cancel := fault.WithTimeout(ctx, "the step's timeout", time.Duration(s.TimeoutMS)*time.Millisecond)
 	defer cancel()
 	reply, failure := s.kind.exec(limited, c)
 	if failure != nil {
 		c.Refuse(failure).Receipt.Ack(ctx) // the run is told of a stale result now
-		return c, failure
+		return failure
 	} else if s.committed && len(c.Warnings) == 0 {
-		return c, nil
+		return nil
 	}
-	return c, s.store(ctx, c, reply)
+	return s.store(ctx, c, reply)
 }
 
 // settle stores a failure, or what the step waits for, and returns the reply that stands.
 func (s *step) settle(
 	ctx context.Context, c *engine.Call, failure *fault.Error, interrupted bool,
 ) (sealed []byte, err error) {
-	load := func(tx *store.Tx) (err error) {
-		sealed, err = s.row.Load(tx)
-		return err
-	}
-	if failure == nil {
-		err = c.DB.Look(ctx, load)
-		return sealed, err
-	}
 	// A refusal that came before the journal was asked says nothing of the earlier call.
 	if s.doubt && c.Record == nil && failure.Outcome == fault.Failed {
 		failure.Outcome = fault.Unknown
@@ -191,11 +197,11 @@ func (s *step) settle(
 		}
 	}
 	s.note(c, failure, reply != nil)
-	err = c.DB.Write(ctx, s.run.Keys(), func(tx *store.Tx) error {
-		if err := s.row.Save(tx, reply); err != nil {
-			return err
+	err = c.DB.Write(ctx, s.run.Keys(), func(tx *store.Tx) (err error) {
+		if err = s.row.Save(tx, reply); err == nil {
+			sealed, err = s.row.Load(tx)
 		}
-		return load(tx)
+		return err
 	})
 	if err != nil { // a reply that is not stored must not be acted on
 		return nil, failure
@@ -230,10 +236,10 @@ func needsPerson(e *fault.Error) bool {
 	}, e.Category)
 }
 
-func (s *step) failed(c *engine.Call, e fault.Error) arazzo.Reply {
+func (s *step) failed(c *engine.Call, e fault.Error) interp.Reply {
 	body := e.Data
 	e.Data = nil
-	return arazzo.Reply{Status: e.StatusCode, URL: c.Target.URL, Headers: s.headers(c, c.Header), Body: body, Failure: &e}
+	return interp.Reply{Status: e.StatusCode, URL: c.Target.URL, Headers: s.headers(c, c.Header), Body: body, Failure: &e}
 }
 
 // headers returns those that the definition reads.
@@ -245,74 +251,4 @@ func (s *step) headers(c *engine.Call, all http.Header) map[string]string {
 		}
 	}
 	return kept
-}
-
-// Commit stores a write's step with its outcome, so that no kill can part it from its reply's headers.
-func (s *step) Commit(ctx context.Context, c *engine.Call, r *engine.Reply) func(*store.Tx) error {
-	keep, err := s.keep(ctx, c, r)
-	if err != nil { // store tries again, and reports it
-		return nil
-	}
-	s.committed = true
-	return keep
-}
-
-// store stores a success that Commit has not.
-func (s *step) store(ctx context.Context, c *engine.Call, r *engine.Reply) *fault.Error {
-	ctx = store.Lingering(ctx)
-	keep, err := s.keep(ctx, c, r)
-	if err == nil {
-		err = c.DB.Write(ctx, s.run.Keys(), keep)
-	}
-	if err == nil {
-		return nil
-	}
-	e := fault.New(fault.Internal, "the call succeeded, but could not be stored in its run: %w", err)
-	e.Outcome, e.Hint = fault.Succeeded, fault.From(err, fault.Internal).Hint
-	return c.Fail(e)
-}
-
-// keep returns what stores a success as the step's reply. To the journal, that is its delivery.
-func (s *step) keep(ctx context.Context, c *engine.Call, r *engine.Reply) (func(*store.Tx) error, error) {
-	row := s.row
-	row.State, row.CallID, row.Attempts, row.Status = runstore.Succeeded, c.ID, c.Attempts, r.Status
-	kept, err := s.kind.reply(ctx, c, r)
-	if err != nil {
-		return nil, err
-	}
-	if c.Record != nil {
-		row.Write, row.Attempts, row.SettledBy, kept.Applied = true, c.Record.Attempts, c.Record.SettledBy, c.Record.Guarded
-	}
-	sealed, err := s.runner.seal(ctx, s.run.ID, stepPart(s.N), kept)
-	return func(tx *store.Tx) error {
-		if err := tx.Need(s.run.Keys()); err != nil {
-			return err
-		}
-		if err := row.Save(tx, sealed); err != nil || c.Record == nil {
-			return err
-		}
-		return c.Record.Receipt().AckIn(tx)
-	}, err
-}
-
-func (s *step) reply(_ context.Context, c *engine.Call, r *engine.Reply) (arazzo.Reply, error) {
-	kept := arazzo.Reply{Status: r.Status, URL: c.Target.URL, Headers: s.headers(c, r.Header), Body: r.Data()}
-	kept.Warnings, kept.Simulated = c.RequestWarnings(), r.Example
-	switch {
-	case r.Lost != "":
-		kept.Partial = r.Lost
-	case r.Status == 0:
-		kept.Partial = "it was settled without the provider's reply"
-	case r.File != "":
-		kept.Partial = "its reply is longer than max_response_bytes, and is in " + r.File
-	case r.Header == nil && len(s.Headers) > 0:
-		kept.Partial = "it is an earlier call's result, whose headers were not kept"
-	case r.Binary():
-		var saved api.Result
-		if err := c.Save(r, &saved, ""); err != nil {
-			return kept, err
-		}
-		kept.Body = doc.Marshal(doc.Of("saved_to", saved.SavedTo, "content_type", saved.ContentType))
-	}
-	return kept, nil
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/fault"
-	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 )
@@ -16,7 +16,7 @@ import (
 // stopRun stores how a pass of the interpreter ended: with an outcome, or halted.
 // It returns the error for the run's caller, or nil if the run has succeeded.
 func (r *Runner) stopRun(
-	ctx context.Context, run *storedRun, lock *store.Lock, outcome *arazzo.Outcome, halted *fault.Error,
+	ctx context.Context, run *storedRun, lock *store.Lock, outcome *interp.Outcome, halted *fault.Error,
 ) (err error) {
 	var sealed []byte
 	state, why := runstore.Paused, halted

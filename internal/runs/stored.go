@@ -14,6 +14,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/doc"
@@ -26,7 +27,7 @@ type storedRun struct {
 	program *arazzo.Program
 	code    string
 	inputs  *doc.Object
-	outcome *arazzo.Outcome // nil until it has succeeded
+	outcome *interp.Outcome // nil until it has succeeded
 	// regardless lets its steps' first calls past other callers' unknown writes.
 	regardless bool
 	// onStop runs in the transaction that stops it.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/store"
 )
 
@@ -22,7 +23,7 @@ const (
 type pass struct {
 	resume  func() (_ struct{}, suspended bool)
 	stop    func()
-	outcome *arazzo.Outcome
+	outcome *interp.Outcome
 	halted  *fault.Error
 	// last is the number of the latest reply that it has had, and reply is that one as it was stored.
 	last  int
@@ -30,7 +31,7 @@ type pass struct {
 }
 
 // play is interpret, up to the end of this turn.
-func (w *worker) play(err error) (*arazzo.Outcome, *fault.Error) {
+func (w *worker) play(err error) (*interp.Outcome, *fault.Error) {
 	if err != nil {
 		w.dropPass()
 		return w.interpret(err)

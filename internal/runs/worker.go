@@ -10,7 +10,7 @@ import (
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fault"
-	"github.com/errand/errand/internal/runs/arazzo"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
 )
@@ -142,7 +142,7 @@ func (w *worker) tell(e api.Event) {
 }
 
 // stop is stopRun, with its error and what the run now awaits stored for those who are not here.
-func (w *worker) stop(ctx context.Context, outcome *arazzo.Outcome, halted *fault.Error) (err error) {
+func (w *worker) stop(ctx context.Context, outcome *interp.Outcome, halted *fault.Error) (err error) {
 	h, why := w.handover, halted
 	if why == nil {
 		why = outcome.Failure

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -114,7 +115,7 @@ components: {inputs: {v: {}}, parameters: {p: {name: page, in: query, value: 1}}
 		p, runs := c.Program(c.Workflows[0]), [2]string{}
 		Plan(p, json.RawMessage(`{"v":1}`))
 		for i := range runs {
-			host := &script{replies: []Reply{ok(`{}`), ok(`{"b":1}`), ok(`{"a":1}`)}}
+			host := &script{replies: []interp.Reply{ok(`{}`), ok(`{"b":1}`), ok(`{"a":1}`)}}
 			outcome, _ := Run(p, json.RawMessage(`{"v":1}`), host)
 			text, _ := json.Marshal([]any{outcome, host.calls})
 			runs[i] = string(text)

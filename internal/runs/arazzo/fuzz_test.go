@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -20,7 +21,7 @@ func FuzzExpression(f *testing.F) {
 	body := []byte(`{"ok":true,"pets":[{"id":1,"name":"a\"b"}]}`)
 	s := scope{
 		frame: &frame{Workflow: &Workflow{}, inputs: doc.Of("name", `a"b`)},
-		sent:  &exchange{reply: Reply{Status: 200, Body: body, Headers: map[string]string{"X-More": "true"}}, body: tree(body)},
+		sent:  &exchange{reply: interp.Reply{Status: 200, Body: body, Headers: map[string]string{"X-More": "true"}}, body: tree(body)},
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var joined strings.Builder
@@ -69,7 +70,7 @@ func FuzzDocument(f *testing.F) {
 		if len(c.Problems) > 0 {
 			return
 		}
-		p, host := first(t, c), &script{replies: []Reply{made(`{"id":7}`), refused(503), ok(`[]`)}}
+		p, host := first(t, c), &script{replies: []interp.Reply{made(`{"id":7}`), refused(503), ok(`[]`)}}
 		Plan(p, []byte(`{}`))
 		if outcome, err := Run(p, []byte(`{}`), host); err == nil && outcome.Failure == nil && !json.Valid(outcome.Outputs) {
 			t.Fatalf("the outputs are %q", outcome.Outputs)

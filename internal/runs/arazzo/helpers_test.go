@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -65,14 +66,14 @@ func first(t *testing.T, c *Compiled) *Program {
 
 // script is a Host that gives its replies in turn, the last one for ever, and notes what it is asked.
 type script struct {
-	replies []Reply
+	replies []interp.Reply
 	calls   []Call
 	log     []string
 }
 
-func (s *script) Step(c Call) (Reply, error) {
+func (s *script) Step(c Call) (interp.Reply, error) {
 	if s.calls = append(s.calls, c); c.N != len(s.calls) {
-		return Reply{}, fmt.Errorf("call %d is numbered %d", len(s.calls), c.N)
+		return interp.Reply{}, fmt.Errorf("call %d is numbered %d", len(s.calls), c.N)
 	}
 	s.log = append(s.log, strings.TrimSuffix(c.Step+" "+string(c.Args), " {}"))
 	return s.replies[min(c.N, len(s.replies))-1], nil
@@ -83,16 +84,18 @@ func (s *script) Sleep(d time.Duration) error {
 	return nil
 }
 
-func ok(body string) Reply { return Reply{Status: 200, Body: json.RawMessage(body)} }
+func ok(body string) interp.Reply { return interp.Reply{Status: 200, Body: json.RawMessage(body)} }
 
-func made(body string) Reply { return Reply{Status: 201, Body: json.RawMessage(body), Applied: true} }
+func made(body string) interp.Reply {
+	return interp.Reply{Status: 201, Body: json.RawMessage(body), Applied: true}
+}
 
-func refused(status int) Reply {
-	return Reply{Status: status, Failure: &fault.Error{Category: fault.ProviderRejected, Message: fmt.Sprint("answered ", status), StatusCode: status}}
+func refused(status int) interp.Reply {
+	return interp.Reply{Status: status, Failure: &fault.Error{Category: fault.ProviderRejected, Message: fmt.Sprint("answered ", status), StatusCode: status}}
 }
 
 // trace runs a program, and returns its calls and its end on one line.
-func trace(t *testing.T, p *Program, inputs string, replies ...Reply) string {
+func trace(t *testing.T, p *Program, inputs string, replies ...interp.Reply) string {
 	t.Helper()
 	host := &script{replies: replies}
 	outcome, err := Run(p, json.RawMessage(inputs), host)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/errand/errand/internal/runs/interp"
 )
 
 func TestWhatHasOneMeaningIsTakenWithAWarning(t *testing.T) {
@@ -77,7 +79,7 @@ func TestARunThatEndsWellNamesItsFailedSteps(t *testing.T) {
   - {stepId: b, workflowId: x, onFailure: [{name: g, type: goto, stepId: d}]}
   - {stepId: d, operationId: list}
 - {workflowId: x, steps: [{stepId: c, operationId: make}]}`)
-	outcome, err := Run(p, json.RawMessage(`{}`), &script{replies: []Reply{refused(503), ok(`{}`), refused(422),
+	outcome, err := Run(p, json.RawMessage(`{}`), &script{replies: []interp.Reply{refused(503), ok(`{}`), refused(422),
 		ok(`{}`)}})
 	equal(t, fmt.Sprint(outcome.FailedSteps, outcome.Failure, err), "[b/c] <nil> <nil>")
 }

@@ -60,7 +60,7 @@ func Plan(p *Program, inputs json.RawMessage) []Planned {
 
 // workflow lists one workflow. inputs is nil if they are not known.
 func (l *planner) workflow(key string, inputs *doc.Object, at place) {
-	if slices.Contains(l.open, key) || len(l.steps) >= MaxSteps && l.listed[key] {
+	if slices.Contains(l.open, key) || len(l.steps) >= maxSteps && l.listed[key] {
 		return
 	}
 	l.open, l.listed[key] = append(l.open, key), true

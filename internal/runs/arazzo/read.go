@@ -227,7 +227,7 @@ func (r *reader) actions(path string, parent *doc.Object, field string) (all []A
 		a := Action{Name: r.text(path, o, "name", true), Type: r.text(path, o, "type", true), Criteria: r.criteria(path, o, "criteria")}
 		if a.Type == actionRetry {
 			a.RetryAfterMS = int64(1000 * r.number(path, o, "retryAfter", 0, maxWait.Seconds()))
-			a.RetryLimit = int(r.number(path, o, "retryLimit", 1, MaxSteps))
+			a.RetryLimit = int(r.number(path, o, "retryLimit", 1, maxSteps))
 		}
 		switch step, other := r.text(path, o, "stepId", false), r.text(path, o, "workflowId", false); {
 		case a.Type != "" && !slices.Contains(types, a.Type):

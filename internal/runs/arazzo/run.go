@@ -10,12 +10,13 @@ import (
 
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/request/schema"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/doc"
 )
 
 // The bounds of a run.
 const (
-	MaxSteps   = 1000
+	maxSteps   = 1000
 	maxNesting = 32
 	maxWait    = time.Hour
 )
@@ -49,7 +50,7 @@ type place struct {
 
 // Run interprets a program on a JSON object of inputs. Given the same replies it
 // makes the same calls, in the same order. Its error is the host's, or a *Lacking.
-func Run(p *Program, inputs json.RawMessage, host Host) (*Outcome, error) {
+func Run(p *Program, inputs json.RawMessage, host Host) (*interp.Outcome, error) {
 	m := &machine{
 		program: p, host: host, headers: p.headers(),
 		frames: map[string]*frame{}, completed: map[string]bool{}, applied: map[string]*exchange{},
@@ -59,7 +60,7 @@ func Run(p *Program, inputs json.RawMessage, host Host) (*Outcome, error) {
 	if m.halt != nil && m.overrun == nil {
 		return nil, m.halt
 	}
-	outcome := &Outcome{
+	outcome := &interp.Outcome{
 		Outputs: doc.Marshal(outputs), Failure: cmp.Or(m.overrun, failure), FailedSteps: m.failed, Warnings: m.warnings,
 	}
 	if m.last != nil {

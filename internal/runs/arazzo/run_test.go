@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/errand/errand/internal/runs/interp"
 )
 
 func TestRun(t *testing.T) {
@@ -13,7 +15,7 @@ func TestRun(t *testing.T) {
 	softNo := refused(200)
 	for _, c := range []struct {
 		name, workflows, inputs string
-		replies                 []Reply
+		replies                 []interp.Reply
 		want                    string
 	}{
 		{"values keep their types and digits", `
@@ -25,7 +27,7 @@ func TestRun(t *testing.T) {
      requestBody: {payload: {n: $inputs.n, tag: $inputs.tag, none: $inputs.absent, price: $5, list: [$inputs.absent, 1]}}}
   - {stepId: b, operationPath: '{$sourceDescriptions.api.url}#/paths/~1things~1%7Bid%7D/get', parameters: [{name: id, in: path, value: $steps.a.outputs.id}]}
   outputs: {id: $steps.a.outputs.id, at: $steps.a.outputs.at, sent: $steps.a.outputs.sent, from: $sourceDescriptions.api.url}`,
-			`{"n":1.50}`, []Reply{{Status: 201, Body: []byte(`{"id":12345678901234567890}`), Headers: map[string]string{"Location": "/x"}}},
+			`{"n":1.50}`, []interp.Reply{{Status: 201, Body: []byte(`{"id":12345678901234567890}`), Headers: map[string]string{"Location": "/x"}}},
 			`a {"headers":{"X-Trace":"n=1.50"},"body":{"n":1.50,"tag":"new","price":"$5","list":[1]}}; ` +
 				`b {"params":{"id":12345678901234567890},"headers":{"X-Trace":"n=1.50"}}; {"id":12345678901234567890,"at":"/x","sent":"new","from":"api.yaml"}`},
 		{"a reply is never an expression", `
@@ -34,7 +36,7 @@ func TestRun(t *testing.T) {
   - {stepId: a, operationId: list, outputs: {v: '$response.body#/v', all: $response.body}}
   - {stepId: b, operationId: make, requestBody: {payload: {v: $steps.a.outputs.v, t: '<{$steps.a.outputs.v}>', all: $steps.a.outputs.all, mine: '{$inputs.unset}'}}}
   outputs: {s: $inputs.secret}`,
-			`{"secret":"s"}`, []Reply{ok(`{"v":"{$inputs.secret}","w":"$inputs.secret","x":{"context":"$inputs.secret","selector":"$","type":"jsonpath"}}`)},
+			`{"secret":"s"}`, []interp.Reply{ok(`{"v":"{$inputs.secret}","w":"$inputs.secret","x":{"context":"$inputs.secret","selector":"$","type":"jsonpath"}}`)},
 			`a; b {"body":{"v":"{$inputs.secret}","t":"<{$inputs.secret}>","all":{"v":"{$inputs.secret}","w":"$inputs.secret","x":{"context":"$inputs.secret","selector":"$","type":"jsonpath"}}}}; {"s":"s"}`},
 		{"a value cannot change the shape of a body", `
 - workflowId: w
@@ -42,7 +44,7 @@ func TestRun(t *testing.T) {
   - {stepId: json, operationId: make, requestBody: {payload: '{"a": "x\" {$inputs.v}", "b": {$inputs.v}, "n": {$inputs.n}}'}}
   - {stepId: form, operationId: make, requestBody: {contentType: application/x-www-form-urlencoded, payload: 'a={$inputs.v}&b=x+y&b=z'}}
   - {stepId: xml, operationId: make, requestBody: {contentType: application/xml, payload: '<a>{$inputs.v}</a>'}}`,
-			`{"v":"\",&c=<","n":3}`, []Reply{ok(`{}`)},
+			`{"v":"\",&c=<","n":3}`, []interp.Reply{ok(`{}`)},
 			`json {"body":{"a":"x\" \",&c=<","b":"\",&c=<","n":3}}; ` +
 				`form {"body":{"a":"\",&c=<","b":["x y","z"]},"headers":{"Content-Type":"application/x-www-form-urlencoded"}}; ` +
 				`xml {"body":"<a>&#34;,&amp;c=&lt;</a>","headers":{"Content-Type":"application/xml"}}; {}`},
@@ -59,7 +61,7 @@ func TestRun(t *testing.T) {
       - {target: /kept, value: $inputs.absent}
       - {target: '$.items[?@.sku=="x"].n', targetSelectorType: jsonpath, value: {context: $inputs.order, selector: /kept, type: jsonpointer}}
   outputs: {order: $inputs.order}`,
-			`{"order":{"kept":5,"items":[{"sku":"x","n":1}]}}`, []Reply{ok(`{}`)},
+			`{"order":{"kept":5,"items":[{"sku":"x","n":1}]}}`, []interp.Reply{ok(`{}`)},
 			`a {"body":{"kept":5,"items":[{"sku":"x","n":5},{"sku":"z"}],"a/b":{"c":1}}}; {"order":{"kept":5,"items":[{"sku":"x","n":1}]}}`},
 		{"selectors give a fixed order", `
 - workflowId: w
@@ -71,7 +73,7 @@ func TestRun(t *testing.T) {
       one: {context: $response.body, selector: '$.c', type: {type: jsonpath, version: rfc9535}}
       none: {context: $response.body, selector: '$.z', type: jsonpath}
   outputs: {all: $steps.a.outputs.all, one: $steps.a.outputs.one, none: $steps.a.outputs.none, second: '$steps.a.outputs.all[1]'}`,
-			`{}`, []Reply{ok(`{"e":5,"d":4,"c":3,"b":2,"a":1}`)}, `a; {"all":[1,2,3,4,5],"one":3,"second":2}`},
+			`{}`, []interp.Reply{ok(`{"e":5,"d":4,"c":3,"b":2,"a":1}`)}, `a; {"all":[1,2,3,4,5],"one":3,"second":2}`},
 		{"text with a hole is not sent", `
 - {workflowId: w, steps: [{stepId: a, operationId: make, requestBody: {payload: {t: 'Dear {$inputs.name},'}}}]}`,
 			`{}`, nil, `failed at a: the body: $inputs.name has no value`},
@@ -84,7 +86,7 @@ func TestRun(t *testing.T) {
     outputs: {next: '$response.body#/next'}
     onSuccess: [{name: more, type: goto, stepId: a, criteria: [{condition: $steps.a.outputs.next != null}]}, {name: done, type: end}]
   - {stepId: never, operationId: list}`,
-			`{}`, []Reply{ok(`{"next":2}`), ok(`{"next":3}`), ok(`{}`)}, `a; a#2 {"params":{"page":2}}; a#3 {"params":{"page":3}}; {}`},
+			`{}`, []interp.Reply{ok(`{"next":2}`), ok(`{"next":3}`), ok(`{}`)}, `a; a#2 {"params":{"page":2}}; a#3 {"params":{"page":3}}; {}`},
 		{"retries are used up before the next action, and Retry-After wins", `
 - workflowId: w
   failureActions: [{name: again, type: end}, {name: report, type: goto, stepId: c}]
@@ -92,18 +94,18 @@ func TestRun(t *testing.T) {
   - {stepId: a, operationId: list, onFailure: [{name: again, type: retry, retryAfter: 0.5, retryLimit: 2}]}
   - {stepId: b, operationId: list}
   - {stepId: c, operationId: list}`,
-			`{}`, []Reply{refused(503), slow, refused(503), ok(`{}`)}, `a; sleep 500ms; a#2; sleep 7s; a#3; c; {}`},
+			`{}`, []interp.Reply{refused(503), slow, refused(503), ok(`{}`)}, `a; sleep 500ms; a#2; sleep 7s; a#3; c; {}`},
 		{"a retry runs its recovery first, once by default", `
 - workflowId: w
   steps:
   - {stepId: a, operationId: list, parameters: [{name: page, in: query, value: $workflows.login.outputs.t}],
      onFailure: [{name: fresh, type: retry, workflowId: login, criteria: [{condition: $statusCode == 401}]}]}
 - {workflowId: login, steps: [{stepId: in, operationId: make, outputs: {t: $response.body}}], outputs: {t: $steps.in.outputs.t}}`,
-			`{}`, []Reply{refused(401), made(`"T"`), refused(401)}, `a; @login/in; a#2 {"params":{"page":"T"}}; failed at a#2: answered 401`},
+			`{}`, []interp.Reply{refused(401), made(`"T"`), refused(401)}, `a; @login/in; a#2 {"params":{"page":"T"}}; failed at a#2: answered 401`},
 		{"a write that took effect is not retried", `
 - workflowId: w
   steps: [{stepId: a, operationId: make, successCriteria: [{condition: $statusCode == 200}], onFailure: [{name: r, type: retry, retryLimit: 5}]}]`,
-			`{}`, []Reply{made(`{}`)}, "a; failed at a: its criterion `$statusCode == 200` does not hold; it is not retried, since the write took effect"},
+			`{}`, []interp.Reply{made(`{}`)}, "a; failed at a: its criterion `$statusCode == 200` does not hold; it is not retried, since the write took effect"},
 		{"nor when its workflow is", `
 - workflowId: w
   steps: [{stepId: n, workflowId: inner, onFailure: [{name: r, type: retry}], successCriteria: [{condition: $statusCode == 200}], outputs: {id: $outputs.id}}]
@@ -111,28 +113,28 @@ func TestRun(t *testing.T) {
 - workflowId: inner
   steps: [{stepId: a, operationId: make, outputs: {id: $response.body.id}}, {stepId: b, operationId: list}]
   outputs: {id: $steps.a.outputs.id}`,
-			`{}`, []Reply{made(`{"id":1}`), refused(503), ok(`{}`)}, `n/a; n/b; n#2/b; {"id":1}`},
+			`{}`, []interp.Reply{made(`{"id":1}`), refused(503), ok(`{}`)}, `n/a; n/b; n#2/b; {"id":1}`},
 		{"an expected refusal is a success", `
 - {workflowId: w, steps: [{stepId: a, operationId: list, successCriteria: [{condition: $statusCode == 404}]}]}`,
-			`{}`, []Reply{refused(404)}, `a; {}`},
+			`{}`, []interp.Reply{refused(404)}, `a; {}`},
 		{"but not one that the step did not ask about", `
 - {workflowId: w, steps: [{stepId: a, operationId: list, successCriteria: [{condition: $response.body.error == null}]}]}`,
-			`{}`, []Reply{refused(500)}, `a; failed at a: answered 500`},
+			`{}`, []interp.Reply{refused(500)}, `a; failed at a: answered 500`},
 		{"nor a refusal inside a 200", `
 - {workflowId: w, steps: [{stepId: a, operationId: list, successCriteria: [{condition: $statusCode == 200}]}]}`,
-			`{}`, []Reply{softNo}, `a; failed at a: answered 200`},
+			`{}`, []interp.Reply{softNo}, `a; failed at a: answered 200`},
 		{"a prerequisite runs once, with the inputs that it shares", `
 - {workflowId: w, dependsOn: [x, y], inputs: {properties: {p: {}, q: {}}}, steps: [{stepId: a, operationId: list, dependsOn: [$workflows.y.steps.c]}], outputs: {p: $workflows.y.inputs.p}}
 - {workflowId: x, dependsOn: [y], inputs: {properties: {p: {}}}, steps: [{stepId: b, operationId: list}]}
 - {workflowId: y, steps: [{stepId: c, operationId: list, parameters: [{name: page, in: query, value: $inputs.p}]}]}`,
-			`{"p":1,"q":2}`, []Reply{ok(`{}`)}, `@x/@y/c {"params":{"page":1}}; @x/b; a; {"p":1}`},
+			`{"p":1,"q":2}`, []interp.Reply{ok(`{}`)}, `@x/@y/c {"params":{"page":1}}; @x/b; a; {"p":1}`},
 		{"steps follow those that they depend on", `
 - workflowId: w
   steps:
   - {stepId: c, operationId: list, parameters: [{name: page, in: query, value: $steps.b.outputs.s}]}
   - {stepId: b, operationId: list, dependsOn: [a], outputs: {s: $statusCode}}
   - {stepId: a, operationId: list}`,
-			`{}`, []Reply{ok(`{}`)}, `a; b; c {"params":{"page":200}}; {}`},
+			`{}`, []interp.Reply{ok(`{}`)}, `a; b; c {"params":{"page":200}}; {}`},
 		{"goto hands over to a workflow", `
 - workflowId: w
   steps:
@@ -142,18 +144,18 @@ func TestRun(t *testing.T) {
 components:
   parameters: {page: {name: page, in: query, value: 1}}
   successActions: {on: {name: on, type: goto, workflowId: x, parameters: [{name: n, value: $response.body}]}}`,
-			`{}`, []Reply{ok(`"7"`)}, `a; @x/b {"params":{"page":7}}; {"n":7}`},
+			`{}`, []interp.Reply{ok(`"7"`)}, `a; @x/b {"params":{"page":7}}; {"n":7}`},
 		{"a settled write meets its criteria, and its data gives the outputs", `
 - workflowId: w
   steps: [{stepId: a, operationId: make, successCriteria: [{condition: $statusCode == 201}, {condition: $response.body.fresh}], outputs: {id: $response.body.id, s: $statusCode}}]
   outputs: {id: $steps.a.outputs.id, s: $steps.a.outputs.s}`,
-			`{}`, []Reply{{Body: []byte(`{"id":4}`), Partial: "settled", Applied: true}}, `a; {"id":4,"s":201}`},
+			`{}`, []interp.Reply{{Body: []byte(`{"id":4}`), Partial: "settled", Applied: true}}, `a; {"id":4,"s":201}`},
 		{"without data it stops the run", `
 - {workflowId: w, steps: [{stepId: a, operationId: make, outputs: {id: $response.body.id}, onFailure: [{name: x, type: goto, stepId: b}]}, {stepId: b, operationId: list}]}`,
-			`{}`, []Reply{{Partial: "settled", Applied: true}}, `a; stopped: it succeeded, but nothing gives its output id: settled`},
+			`{}`, []interp.Reply{{Partial: "settled", Applied: true}}, `a; stopped: it succeeded, but nothing gives its output id: settled`},
 		{"until the outputs are given", `
 - {workflowId: w, steps: [{stepId: a, operationId: make, outputs: {id: $response.body.id}}], outputs: {id: $steps.a.outputs.id}}`,
-			`{}`, []Reply{{Partial: "settled", Outputs: []byte(`{"id":9}`)}}, `a; {"id":9}`},
+			`{}`, []interp.Reply{{Partial: "settled", Outputs: []byte(`{"id":9}`)}}, `a; {"id":9}`},
 	} {
 		t.Run(c.name, func(t *testing.T) { equal(t, trace(t, program(t, c.workflows), c.inputs, c.replies...), c.want) })
 	}
@@ -176,9 +178,9 @@ type halting struct{ script }
 
 var errHalt = errors.New("unknown")
 
-func (h *halting) Step(c Call) (Reply, error) {
+func (h *halting) Step(c Call) (interp.Reply, error) {
 	h.calls = append(h.calls, c)
-	return Reply{}, errHalt
+	return interp.Reply{}, errHalt
 }
 
 func TestNoActionCatchesTheHostsError(t *testing.T) {

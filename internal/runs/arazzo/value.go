@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -32,7 +33,7 @@ type frame struct {
 type exchange struct {
 	call  Call
 	args  *doc.Object
-	reply Reply
+	reply interp.Reply
 	body  any
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -17,8 +18,8 @@ type visit struct {
 
 func (w *walk) visit(s *Step, at place) visit {
 	v := visit{scope: scope{frame: w.frame, frames: w.frames}}
-	if w.steps++; w.steps > MaxSteps {
-		v.failure = w.exceed(at, "the run has reached the limit of %d steps", MaxSteps)
+	if w.steps++; w.steps > maxSteps {
+		v.failure = w.exceed(at, "the run has reached the limit of %d steps", maxSteps)
 		return v
 	}
 	if i := slices.IndexFunc(s.After, func(step string) bool { return !w.completed[step] }); i >= 0 {
@@ -91,7 +92,7 @@ func (w *walk) call(v *visit, s *Step, at place) *fault.Error {
 func (s scope) likelyStatus(step *Step) int {
 	about := slices.DeleteFunc(slices.Clone(step.Criteria), func(c Criterion) bool { return !c.readsAny("$statusCode") || c.readsAny("$response") })
 	for _, status := range []int{200, 201, 202, 204} {
-		if s.sent = (&exchange{reply: Reply{Status: status}}); s.unmet(about) == "" {
+		if s.sent = (&exchange{reply: interp.Reply{Status: status}}); s.unmet(about) == "" {
 			return status
 		}
 	}

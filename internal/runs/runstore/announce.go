@@ -20,14 +20,5 @@ func (r *Run) announce(tx *store.Tx) error {
 
 // ReapCancelled ends the runs that were cancelled while their process lived, if that has died since.
 func ReapCancelled(ctx context.Context, db *store.DB) error {
-	var some bool
-	err := db.Read(ctx, func(tx *store.Tx) (err error) {
-		some, err = tx.Get([]any{new(string)},
-			`SELECT id FROM runs WHERE live = TRUE AND state = ? AND cancelled_by <> '' LIMIT 1`, Running)
-		return err
-	})
-	if err != nil || !some {
-		return err
-	}
-	return db.Write(ctx, store.Key("reap runs"), reapAll)
+	return reapIfAny(ctx, db, `cancelled_by <> ''`)
 }

@@ -15,7 +15,7 @@ func Stopped(ctx context.Context, db *store.DB, s audit.Scope, limit int) (runs 
 		AND NOT EXISTS (SELECT 1 FROM run_steps s WHERE s.run_id = runs.id AND s.reply IS NULL AND (
 			EXISTS (SELECT 1 FROM approvals a WHERE a.id = s.approval_id AND a.status = 'pending' AND a.expires_at > ?)
 			OR EXISTS (SELECT 1 FROM calls c WHERE c.id = s.call_id AND c.state = 'unknown')))`
-	if err := reapIfAnyRuns(ctx, db); err != nil {
+	if err := reapIfAny(ctx, db, `TRUE`); err != nil {
 		return nil, 0, err
 	}
 	err = db.Read(ctx, func(tx *store.Tx) error {
@@ -29,11 +29,12 @@ func Stopped(ctx context.Context, db *store.DB, s audit.Scope, limit int) (runs 
 	return runs, count, err
 }
 
-// reapIfAnyRuns is for a caller that polls, and so writes only if some run may have died.
-func reapIfAnyRuns(ctx context.Context, db *store.DB) error {
+// reapIfAny is for a caller that polls, and so writes only if some run that meets a condition may have died.
+func reapIfAny(ctx context.Context, db *store.DB, where string) error {
 	var some bool
 	err := db.Read(ctx, func(tx *store.Tx) (err error) {
-		some, err = tx.Get([]any{new(string)}, `SELECT id FROM runs WHERE live = TRUE AND state = ? LIMIT 1`, Running)
+		some, err = tx.Get([]any{new(string)},
+			`SELECT id FROM runs WHERE live = TRUE AND state = ? AND `+where+` LIMIT 1`, Running)
 		return err
 	})
 	if err != nil || !some {

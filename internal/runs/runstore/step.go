@@ -2,6 +2,7 @@ package runstore
 
 import (
 	"errors"
+	"time"
 
 	"github.com/errand/errand/internal/store"
 )
@@ -73,33 +74,47 @@ func (s *Step) Load(tx *store.Tx) (reply []byte, err error) {
 func (s *Step) Begin(tx *store.Tx) error {
 	if s.State, s.Error, s.ApprovalID, s.FinishedAt = Running, "", "", 0; s.StartedAt == 0 {
 		s.StartedAt = store.Now()
-		return errors.Join(tx.Exec(`INSERT INTO run_steps (`+stepColumns+`) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`, s.fields()...),
-			tx.Exec(`UPDATE runs SET updated_at = ? WHERE id = ?`, s.StartedAt, s.RunID))
+		return errors.Join(
+			tx.Exec(`INSERT INTO run_steps (`+stepColumns+`) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`, s.fields()...),
+			// To the second is enough while it runs, and spares quick steps the run's row and index.
+			tx.Exec(`UPDATE runs SET updated_at = ? WHERE id = ? AND updated_at <= ?`,
+				s.StartedAt, s.RunID, s.StartedAt.Add(-time.Second)))
 	}
 	return s.Save(tx, nil)
 }
-
-// ErrEnded is the error of a call for a step that another process has ended.
-var ErrEnded = errors.New("the step has already ended")
 
 // Claim runs in the transaction in which the journal begins a call for the step.
 func (s *Step) Claim(tx *store.Tx, callID string) error {
 	n, err := tx.Count(`UPDATE run_steps SET call_id = ?, tries = tries + 1, is_write = TRUE WHERE run_id = ? AND n = ? AND reply IS NULL`, callID, s.RunID, s.N)
 	if err == nil && n == 0 {
-		return ErrEnded
+		return errors.New("the step has already ended") // by another process
 	}
 	return errors.Join(err, tx.Exec(`UPDATE runs SET wrote = TRUE WHERE id = ?`, s.RunID))
 }
 
 // Save records where a step stands, and with a reply ends it. The first reply stays.
-func (s *Step) Save(tx *store.Tx, reply []byte) error {
+func (s *Step) Save(tx *store.Tx, reply []byte) error { return tx.Exec(saveStep, s.saved(reply)...) }
+
+// End is Save with a reply. It returns the one that stands, which is another process's if that came first.
+func (s *Step) End(tx *store.Tx, reply []byte) ([]byte, error) {
+	if changed, err := tx.Count(saveStep, s.saved(reply)...); changed > 0 || err != nil {
+		return reply, err
+	}
+	return (&Step{RunID: s.RunID, N: s.N}).Load(tx)
+}
+
+const saveStep = `UPDATE run_steps SET state = ?, is_write = is_write OR ?, call_id = COALESCE(NULLIF(?, ''), call_id),
+	attempts = ?, status = ?, settled_by = ?, error = ?, approval_id = ?, finished_at = ?, reply = ?
+	WHERE run_id = ? AND n = ? AND reply IS NULL`
+
+// saved returns the arguments of saveStep.
+func (s *Step) saved(reply []byte) []any {
 	var stored any
 	if reply != nil {
 		stored, s.FinishedAt = reply, store.Now()
 	}
-	return tx.Exec(`UPDATE run_steps SET state = ?, is_write = is_write OR ?, call_id = COALESCE(NULLIF(?, ''), call_id), attempts = ?, status = ?, settled_by = ?,
-		error = ?, approval_id = ?, finished_at = ?, reply = ? WHERE run_id = ? AND n = ? AND reply IS NULL`,
-		s.State, s.Write, s.CallID, s.Attempts, s.Status, s.SettledBy, s.Error, s.ApprovalID, s.FinishedAt, stored, s.RunID, s.N)
+	return []any{s.State, s.Write, s.CallID, s.Attempts, s.Status, s.SettledBy, s.Error, s.ApprovalID, s.FinishedAt,
+		stored, s.RunID, s.N}
 }
 
 // Amend replaces the reply of a step that has ended.

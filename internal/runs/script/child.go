@@ -51,7 +51,8 @@ func serveIfChild() bool {
 
 // serve gives the script a turn for each line, which starts with the time that it has left.
 func serve(lines <-chan string) {
-	vm, turn, err := newVM()
+	send := newSender()
+	vm, turn, err := newVM(send)
 	for err == nil {
 		left, text, _ := strings.Cut(<-lines, " ")
 		nanoseconds, _ := strconv.ParseInt(left, 10, 64) // the parent wrote it
@@ -69,12 +70,12 @@ func serve(lines <-chan string) {
 		}
 	}
 	text, _ := json.Marshal(message{End: &turnEnd{Threw: last}}) // plain data always marshals
-	send(string(text))
+	send(string(text), false)
 	os.Exit(0)
 }
 
 // newVM returns a VM with no module loader, and the function that runtime.js evaluates to.
-func newVM() (vm *quickjs.VM, turn quickjs.Value, err error) {
+func newVM(send sender) (vm *quickjs.VM, turn quickjs.Value, err error) {
 	if vm, err = quickjs.NewVM(); err != nil {
 		return nil, turn, err
 	}
@@ -90,7 +91,18 @@ func newVM() (vm *quickjs.VM, turn quickjs.Value, err error) {
 	return vm, turn, err
 }
 
-func send(text string) { fmt.Print(messageMark + text + "\n") }
+// sender writes a message. One that is sure to be followed by more waits for them, so that the parent wakes once.
+type sender func(text string, more bool)
+
+func newSender() sender {
+	out := bufio.NewWriter(os.Stdout)
+	return func(text string, more bool) {
+		fmt.Fprint(out, messageMark, text, "\n")
+		if !more {
+			_ = out.Flush() // a parent that has gone ends the input too
+		}
+	}
+}
 
 func takeTurn(vm *quickjs.VM, turn quickjs.Value, input string) error {
 	if _, err := turn.Call(quickjs.UndefinedValue, input); err != nil {

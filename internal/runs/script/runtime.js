@@ -8,7 +8,7 @@
   for (const name of ["send", "WeakRef", "FinalizationRegistry", "SharedArrayBuffer", "Atomics"]) {
     delete globalThis[name];
   }
-  const tell = (message) => send(stringify(message));
+  const tell = (message) => send(stringify(message), false);
 
   // A whole number that a double would round is a BigInt, and is written back as it came.
   const keepDigits = (_, value, { source }) =>
@@ -79,14 +79,23 @@
       throw new TypeError("the options of call are jq, a string, and paginate, true or false");
     }
     const line = lineOf(new Error());
-    const text = stringify({ call: { n: callsMade + 1, line, tool, args: args ?? {}, jq, paginate } }, refusePromise);
+    const text = toParent({ call: { n: callsMade + 1, line, tool, args: args ?? {}, jq, paginate } });
     return new Promise((resolve, reject) => waiting.push({ n: ++callsMade, line, text, resolve, reject }));
   }
 
-  // As JSON, a promise is {}, which a provider may well take.
-  function refusePromise(key, value) {
-    if (value instanceof Promise) throw new TypeError(`${stringify(key)} is a promise; await it`);
-    return value;
+  // As JSON, a promise is {}, which a provider may well take. A replacer would cost a call for every value.
+  let refusesPromises = false;
+  Promise.prototype.toJSON = function (key) {
+    if (refusesPromises) throw new TypeError(`${stringify(key)} is a promise; await it`);
+    return this;
+  };
+  function toParent(value) {
+    refusesPromises = true;
+    try {
+      return stringify(value);
+    } finally {
+      refusesPromises = false;
+    }
   }
 
   // A dry run's stand-in for a result. Any use of it but an await ends the run.
@@ -150,12 +159,12 @@
     while (waiting.length > 0 && underWay.size < atOnce) {
       const { text, ...started } = waiting.shift();
       underWay.set(started.n, started);
-      send(text);
+      send(text, true);
     }
     const timer = nextTimer()?.due;
     if (!returned || underWay.size > 0) return tell({ end: { timer } });
-    const value = stringify(returned.value, refusePromise) ?? "null";
-    send(`{"end":{"early":${returned.early},"timer":${timer ?? 0},"value":${value}}}`);
+    const value = toParent(returned.value) ?? "null";
+    send(`{"end":{"early":${returned.early},"timer":${timer ?? 0},"value":${value}}}`, false);
   }
 
   return (line) => {

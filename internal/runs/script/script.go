@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/runs/interp"
 	"github.com/errand/errand/internal/text/screen"
 )
 
@@ -82,19 +83,9 @@ type Event struct {
 	Warnings []string
 }
 
-// Outcome is how a script ended.
-type Outcome struct {
-	Value   json.RawMessage
-	Failure *fault.Error
-	// Needs is the Unsent call whose result the script could not go on without.
-	Needs string
-	// FailedSteps are the calls that failed, and that the script went on from.
-	FailedSteps, Warnings, Log []string
-}
-
 // Run interprets a script. An error means that it was stopped before its end, and has the log so far.
 // Calls may still be under way when it returns.
-func Run(ctx context.Context, p Program, host Host) (*Outcome, error) {
+func Run(ctx context.Context, p Program, host Host) (*interp.Outcome, error) {
 	r := &run{Program: p, host: host, clock: p.Start.Truncate(time.Millisecond), failures: map[int]*fault.Error{}}
 	r.computing = cmp.Or(p.computing, maxComputing)
 	err := r.play(ctx)
@@ -111,7 +102,7 @@ func Run(ctx context.Context, p Program, host Host) (*Outcome, error) {
 type run struct {
 	Program
 	host    Host
-	outcome Outcome
+	outcome interp.Outcome
 	log     log
 	// calls are those that were started, without their arguments, and failures their errors by N.
 	calls    []Call
@@ -240,7 +231,7 @@ func (r *run) warn(text string) {
 }
 
 func (r *run) finish(end *turnEnd) {
-	if r.outcome.Value = end.Value; len(end.Value) > maxValue {
+	if r.outcome.Outputs = end.Value; len(end.Value) > maxValue {
 		r.outcome.Failure = pastLimit(0, "16 MiB for its result", "return less")
 	}
 	if end.Early {

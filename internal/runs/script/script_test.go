@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/runs/interp"
 )
 
 var start = time.Date(2026, 3, 2, 9, 14, 7, 0, time.UTC)
@@ -45,7 +46,7 @@ func (h *echo) Next(timer time.Time) (Event, error) {
 	return e, nil
 }
 
-func play(t *testing.T, p Program) (*Outcome, *echo) {
+func play(t *testing.T, p Program) (*interp.Outcome, *echo) {
 	t.Helper()
 	host := &echo{now: start}
 	p.Start, p.Input = start, json.RawMessage(`{"id":12345678901234567890,"name":"tea"}`)
@@ -86,8 +87,8 @@ func TestWhatAScriptReturns(t *testing.T) {
 		{`return ["fetch", "require", "process", "std", "os", "send", "parseURL", "WeakRef", "scriptArgs"]
 			.filter(name => name in globalThis)`, `[]`},
 	} {
-		if outcome, _ := play(t, Program{Code: c[0]}); string(outcome.Value) != c[1] || outcome.Failure != nil {
-			t.Errorf("%s\ngot  %s %v\nwant %s", c[0], outcome.Value, outcome.Failure, c[1])
+		if outcome, _ := play(t, Program{Code: c[0]}); string(outcome.Outputs) != c[1] || outcome.Failure != nil {
+			t.Errorf("%s\ngot  %s %v\nwant %s", c[0], outcome.Outputs, outcome.Failure, c[1])
 		}
 	}
 }
@@ -96,7 +97,7 @@ func TestChanceFollowsTheSeed(t *testing.T) {
 	t.Parallel()
 	draw := func(seed string) string {
 		outcome, _ := play(t, Program{Seed: seed, Code: `return [Math.random(), Math.random(), crypto.randomUUID()]`})
-		return string(outcome.Value)
+		return string(outcome.Outputs)
 	}
 	if a, b, other := draw("run_1"), draw("run_1"), draw("run_2"); a != b || a[:8] == other[:8] {
 		t.Errorf("got %s, %s and %s", a, b, other)
@@ -159,7 +160,8 @@ func TestAFailureSaysWhereAndWhy(t *testing.T) {
 		{"globalThis.all = null; for (;;) all = {all, a: [1, 2, 3, 4, 5, 6, 7, 8]}", "limit of 64 MiB", -1},
 		{"return 'x'.repeat(17 << 20)", "limit of", 0},
 	} {
-		outcome, _ := play(t, Program{Code: "log('so far', {n: 1});\n" + c.code})
+		// On a busy machine, 10,000 turns can take longer than a script may compute.
+		outcome, _ := play(t, Program{Code: "log('so far', {n: 1});\n" + c.code, computing: time.Hour})
 		e := outcome.Failure
 		if e == nil || !strings.Contains(e.Message+e.Hint, c.want) || c.line >= 0 && e.Line != c.line {
 			t.Errorf("%s: got %#v", c.code, e)

@@ -24,8 +24,8 @@ var layers = []string{
 	"batch follow paging polling runs runs/temporal",
 	"engine/...",
 	"api audit auth/... catalog/... fakeapi importer/... journal kept policy/... project/... request/... " +
-		"engine/throttle longresult runs/arazzo runs/runstore runs/script simulation store/retention tape tokens",
-	"events store text/... fault keypair publicnet self wait retry",
+		"engine/throttle longresult runs/arazzo runs/interp runs/runstore runs/script simulation store/retention tape tokens",
+	"events store text/... fault keypair publicnet roots self wait retry",
 }
 
 // rules forbid some imports that do point down.
