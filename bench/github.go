@@ -6,7 +6,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -46,6 +48,28 @@ func (b *bench) github(ctx context.Context, url string) (*rig.Project, error) {
 	return p, p.Configure("github", `{"auth": {"type": "bearer"}}`)
 }
 
+// twoGitHubs returns two such projects at the provider. Each has its own store, so neither folds the other's log.
+func (b *bench) twoGitHubs(ctx context.Context) (first, second *rig.Project, err error) {
+	if first, err = b.github(ctx, b.provider); err == nil {
+		second, err = b.github(ctx, b.provider)
+	}
+	return first, second, err
+}
+
+func setRules(p *rig.Project, rules ...string) error {
+	text := `{"policies":[` + strings.Join(rules, ",\n") + "]}\n"
+	return os.WriteFile(filepath.Join(p.Dir, ".errand", "integrations", "policies.json"), []byte(text), 0o600)
+}
+
+// checkAudit fails unless each timed call has left a row.
+func (b *bench) checkAudit(ctx context.Context, p *rig.Project) error {
+	audit, err := p.Audit(ctx)
+	if err == nil && len(audit) < b.runs {
+		return fmt.Errorf("%d calls left %d audit rows", b.runs, len(audit))
+	}
+	return err
+}
+
 func execTrial(ctx context.Context, p *rig.Project, tool string, more ...string) trial {
 	args := append([]string{"exec", tool, "--param", "owner=octo", "--param", "repo=hello"}, more...)
 	return func() (time.Duration, error) { return timeCommand(p.Command(ctx, args...), proof) }
@@ -53,13 +77,15 @@ func execTrial(ctx context.Context, p *rig.Project, tool string, more ...string)
 
 // besideCurl times a whole read by errand and the same read by curl, and
 // checks that errand audited each of its own.
-func (b *bench) besideCurl(ctx context.Context, p *rig.Project, url string, curlArgs ...string) (ours, curls timing, err error) {
+func (b *bench) besideCurl(
+	ctx context.Context, p *rig.Project, url string, curlArgs ...string,
+) (ours, curls timing, err error) {
 	curl, err := exec.LookPath("curl")
 	if err != nil {
 		return nil, nil, err
 	}
-	args := append([]string{"--disable", "--silent", "--show-error", "--fail", "--header", "Authorization: Bearer " + token,
-		url + "/repos/octo/hello"}, curlArgs...)
+	args := append([]string{"--disable", "--silent", "--show-error", "--fail",
+		"--header", "Authorization: Bearer " + token, url + "/repos/octo/hello"}, curlArgs...)
 	ours, curls, err = interleave(b.runs, execTrial(ctx, p, "github.repos.get"), func() (time.Duration, error) {
 		cmd := exec.CommandContext(ctx, curl, args...)
 		cmd.Env = []string{}
@@ -68,9 +94,5 @@ func (b *bench) besideCurl(ctx context.Context, p *rig.Project, url string, curl
 	if err != nil {
 		return nil, nil, err
 	}
-	audit, err := p.Audit(ctx)
-	if err == nil && len(audit) < b.runs {
-		err = fmt.Errorf("%d runs left %d audit rows", b.runs, len(audit))
-	}
-	return ours, curls, err
+	return ours, curls, b.checkAudit(ctx, p)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -70,6 +71,16 @@ type bench struct {
 	seed        uint64
 	soak        time.Duration
 	self        string // this program
+	provider    string // the URL of a newServer
+}
+
+// corpus returns the path of a file in the corpus.
+func (b *bench) corpus(file string) string {
+	if folder := os.Getenv("ERRAND_CORPUS"); folder != "" {
+		path, _ := filepath.Abs(filepath.Join(folder, file)) // it fails only with no working folder, and so does its use
+		return path
+	}
+	return b.Path("../shared/data/" + file)
 }
 
 func main() {
@@ -112,12 +123,19 @@ func run() error {
 		return err
 	}
 
+	provider := newServer()
+	provider.Start()
+	defer provider.Close()
+	b.provider = provider.URL
+
 	fmt.Print(hardware(ctx), "\n\n", heading)
 	for _, r := range chosen {
+		began := time.Now()
 		lines, failure := r.measure(ctx, &b)
 		for _, l := range lines {
 			fmt.Println(l)
 		}
+		fmt.Fprintf(os.Stderr, "%s took %s\n", r.name, time.Since(began).Round(time.Second))
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", r.name, failure))
 		}

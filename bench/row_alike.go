@@ -181,9 +181,10 @@ func manyUnknown(ctx context.Context, b *bench) ([]line, error) {
 	for _, c := range [][2]string{{"with the same fields", both}, {"that leaves out their id", second}} {
 		write := func(rt *errand.Runtime) trial {
 			return func() (time.Duration, error) {
-				start := time.Now()
-				_, err := rt.Exec(ctx, issue(c[1]))
-				return time.Since(start), err
+				return timed(func() error {
+					_, err := rt.Exec(ctx, issue(c[1]))
+					return err
+				})
 			}
 		}
 		with, without, err := interleave(b.runs, write(crowded), write(empty))
@@ -193,13 +194,4 @@ func manyUnknown(ctx context.Context, b *bench) ([]line, error) {
 		lines = append(lines, ratio("Beside 10,000 unknown writes, one "+c[0], with, "with none", without, 1.5))
 	}
 	return lines, nil
-}
-
-// corpus returns the path of a file in the corpus.
-func (b *bench) corpus(file string) string {
-	if folder := os.Getenv("ERRAND_CORPUS"); folder != "" {
-		path, _ := filepath.Abs(filepath.Join(folder, file)) // it fails only with no working folder, and so does the import
-		return path
-	}
-	return b.Path("../shared/data/" + file)
 }

@@ -28,10 +28,7 @@ func writeBatch(w io.Writer, lines int) error {
 }
 
 func batchThroughput(ctx context.Context, b *bench) ([]line, error) {
-	server := newServer()
-	server.Start()
-	defer server.Close()
-	p, err := b.github(ctx, server.URL)
+	p, err := b.github(ctx, b.provider)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +52,7 @@ func batchThroughput(ctx context.Context, b *bench) ([]line, error) {
 		}
 		return took, err
 	}, func() (time.Duration, error) {
-		return timeCommand(b.peer(ctx, "bare", server.URL+"/repos/octo/hello", strconv.Itoa(batchSize)), "")
+		return timeCommand(b.peer(ctx, "bare", b.provider+"/repos/octo/hello", strconv.Itoa(batchSize)), "")
 	})
 	if err != nil {
 		return nil, err
@@ -63,18 +60,16 @@ func batchThroughput(ctx context.Context, b *bench) ([]line, error) {
 	rate := func(t timing) float64 { return batchSize / t.median().Seconds() }
 	share := rate(ours) / rate(theirs)
 	return []line{{
-		"A batch of reads, audit on", fmt.Sprintf("%.0f a second", rate(ours)), fmt.Sprintf("a bare net/http client: %.0f a second", rate(theirs)),
+		"A batch of reads, audit on", fmt.Sprintf("%.0f a second", rate(ours)),
+		fmt.Sprintf("a bare net/http client: %.0f a second", rate(theirs)),
 		fmt.Sprintf("%.2f×", share), "≥ 1/4", share >= 1.0/4,
 	}}, nil
 }
 
 func batchMemory(ctx context.Context, b *bench) ([]line, error) {
-	server := newServer()
-	server.Start()
-	defer server.Close()
 	var peaks [2]float64
 	for i, lines := range []int{100_000, 1_000_000} {
-		p, err := b.github(ctx, server.URL)
+		p, err := b.github(ctx, b.provider)
 		if err == nil {
 			peaks[i], err = batchPeak(p.Command(ctx, "exec", "--batch", "-"), lines)
 		}
@@ -84,13 +79,13 @@ func batchMemory(ctx context.Context, b *bench) ([]line, error) {
 	}
 	r := peaks[1] / peaks[0]
 	return []line{{
-		"A batch of 1,000,000 lines, peak memory", fmt.Sprintf("%.0f MB", peaks[1]), fmt.Sprintf("100,000 lines: %.0f MB", peaks[0]),
+		"A batch of 1,000,000 lines, peak memory", fmt.Sprintf("%.0f MB", peaks[1]),
+		fmt.Sprintf("100,000 lines: %.0f MB", peaks[0]),
 		fmt.Sprintf("%.2f×", r), "≤ 1.5×", r <= 1.5,
 	}}, nil
 }
 
-// batchPeak reads the process's own peak while its input is still open. The
-// one that wait reports would include this program's.
+// batchPeak reads the process's peak while its input is still open.
 func batchPeak(cmd *exec.Cmd, lines int) (mb float64, err error) {
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
@@ -102,10 +97,9 @@ func batchPeak(cmd *exec.Cmd, lines int) (mb float64, err error) {
 	for s := bufio.NewScanner(out); answered < lines && s.Scan() && bytes.Contains(s.Bytes(), []byte(proof)); {
 		answered++
 	}
-	var kB float64
-	_, err = fmt.Sscan(procField(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid), "VmHWM"), &kB)
+	mb, err = statusMB(cmd.Process.Pid, "VmHWM")
 	if answered < lines {
 		err = errors.Join(fmt.Errorf("%d of %d lines succeeded", answered, lines), out.Close())
 	}
-	return kB * 1024 / 1e6, errors.Join(err, in.Close(), cmd.Wait())
+	return mb, errors.Join(err, in.Close(), cmd.Wait())
 }

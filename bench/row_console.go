@@ -9,10 +9,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/errand/errand/e2e/rig"
@@ -79,7 +77,8 @@ func consolePages(ctx context.Context, b *bench) (lines []line, err error) {
 		}
 		early, whole = append(early, took), bytes.Contains(reply, []byte(`"partial":false`))
 	}
-	lines = append(lines, pageLine(fmt.Sprintf("calls, in the %.1f s that it takes to read the audit at the start", time.Since(started).Seconds()), early))
+	lines = append(lines, pageLine(fmt.Sprintf("calls, in the %.1f s that it takes to read the audit at the start",
+		time.Since(started).Seconds()), early))
 	for _, page := range pages {
 		var times timing
 		for range b.runs {
@@ -100,7 +99,8 @@ func consolePages(ctx context.Context, b *bench) (lines []line, err error) {
 
 func pageLine(name string, t timing) line {
 	slowest := slices.Max(t)
-	return line{"console, a million audit rows: " + name, t.String(), "", fmt.Sprintf("slowest %.0f ms", millis(slowest)), "≤ 200 ms", slowest <= pageLimit}
+	return line{"console, a million audit rows: " + name, t.String(), "",
+		fmt.Sprintf("slowest %.0f ms", millis(slowest)), "≤ 200 ms", slowest <= pageLimit}
 }
 
 func loadPage(ctx context.Context, c *rig.Console, paths ...string) (took time.Duration, reply []byte, err error) {
@@ -154,11 +154,12 @@ func fillConsole(ctx context.Context, p *rig.Project) (oldest string, err error)
 	rules := []string{`{"id":"ask","target":["github.issues.create"],"action":{"type":"REQUIRES_APPROVAL"},
 		"when":{"field":"body.body","operator":"==","value":"ask"}}`}
 	for n := range 99 {
-		rules = append(rules, fmt.Sprintf(`{"id":"rule-%d","target":["github.*"],"when":{"field":"body.n","operator":">","value":%[1]d},"action":{"type":"POLICY_BLOCKED"}}`, n))
+		rules = append(rules, fmt.Sprintf(`{"id":"rule-%d","target":["github.*"],"action":{"type":"POLICY_BLOCKED"},
+			"when":{"field":"body.n","operator":">","value":%[1]d}}`, n))
 	}
 	root, err := filepath.EvalSymlinks(p.Dir)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(root, ".errand/integrations/policies.json"), []byte(`{"policies":[`+strings.Join(rules, ",")+`]}`), 0o600)
+		err = setRules(p, rules...)
 	}
 	if err != nil {
 		return "", err
@@ -166,11 +167,13 @@ func fillConsole(ctx context.Context, p *rig.Project) (oldest string, err error)
 	db := store.New(p.Home)
 	err = db.Write(ctx, nil, func(tx *store.Tx) (err error) {
 		for n := 0; n < 100 && err == nil; n++ {
-			a := &approval.Approval{Project: root, Tool: "github.issues.create", Request: json.RawMessage(`{"method":"POST","url":"https://example.com/","body":{"n":1}}`)}
+			a := &approval.Approval{Project: root, Tool: "github.issues.create",
+				Request: json.RawMessage(`{"method":"POST","url":"https://example.com/","body":{"n":1}}`)}
 			err = approval.Ask(tx, a, fmt.Sprint(n), time.Hour)
 		}
 		for n := 0; n < 99_900 && err == nil; n++ {
-			err = audit.SaveDecision(tx, &audit.Decision{Project: root, Tool: "github.issues.create", PolicyID: "rule-0", Status: audit.Blocked})
+			err = audit.SaveDecision(tx, &audit.Decision{Project: root, Tool: "github.issues.create",
+				PolicyID: "rule-0", Status: audit.Blocked})
 		}
 		if err == nil {
 			oldest, err = fillHistory(ctx, tx, root)
@@ -186,9 +189,11 @@ func fillHistory(ctx context.Context, tx *store.Tx, root string) (oldest string,
 	for n := 0; n < calls && err == nil; n++ {
 		at, name := start.Add(span/calls*time.Duration(n)), fmt.Sprint("api", n/4%10)
 		a := &audit.Attempt{
-			CallID: store.FirstID("call", at), N: 1, Attempt: 1, Project: root, Tenant: fmt.Sprint("tenant", n%7), Integration: name,
-			Tool: fmt.Sprint(name, ".things.op", n%97), Method: "GET", Host: name + ".example.com", Path: "/v1/things/12345",
-			Timestamp: at, Sent: true, Finished: true, Status: 503, Error: "503 Service Unavailable", DurationMS: int64(n % 900), WaitMS: 500,
+			CallID: store.FirstID("call", at), N: 1, Attempt: 1, Project: root, Tenant: fmt.Sprint("tenant", n%7),
+			Integration: name, Tool: fmt.Sprint(name, ".things.op", n%97),
+			Method: "GET", Host: name + ".example.com", Path: "/v1/things/12345",
+			Timestamp: at, Sent: true, Finished: true, Status: 503, Error: "503 Service Unavailable",
+			DurationMS: int64(n % 900), WaitMS: 500,
 		}
 		if n == 0 {
 			oldest, a.Tenant = a.CallID, "oldest"

@@ -2,20 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 )
 
 // credentialCost sets a key from the store, whose own key is in a file, beside one from the environment.
 func credentialCost(ctx context.Context, b *bench) ([]line, error) {
-	server := newServer()
-	server.Start()
-	defer server.Close()
-	stored, err := b.github(ctx, server.URL)
-	if err != nil {
-		return nil, err
-	}
-	plain, err := b.github(ctx, server.URL)
+	stored, plain, err := b.twoGitHubs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -30,9 +22,5 @@ func credentialCost(ctx context.Context, b *bench) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := millis(with.median() - without.median())
-	return []line{{
-		"A read, with a stored credential", with.String(), "the same, from the environment: " + without.String(),
-		fmt.Sprintf("%+.1f ms (mean %+.1f)", added, millis(with.mean()-without.mean())), "≤ +2 ms", added <= 2,
-	}}, nil
+	return []line{added("A read, with a stored credential", with, "the same, from the environment", without, 2)}, nil
 }

@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,12 +39,6 @@ func (b *bench) onEachTeamStore(
 }
 
 func answerAtOnce(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, proof) }
-
-func timed(work func() error) (time.Duration, error) {
-	start := time.Now()
-	err := work()
-	return time.Since(start), err
-}
 
 // besideWaiters times one tenant's writes, by turns alone and while 100 callers of another wait for one slow call.
 func besideWaiters(ctx context.Context, b *bench) ([]line, error) {
@@ -153,9 +145,9 @@ func (t *team) underLimit(ctx context.Context, b *bench, database string, shares
 	if err != nil {
 		return nil, err
 	}
-	rules := fmt.Sprintf(`{"policies": [{"id": "cap", "target": ["github.*"], "limit": {"max": %d, "per": "24h"},
-		"action": {"type": "QUOTA_EXCEEDED"}}]}`, shares+room)
-	if err := os.WriteFile(filepath.Join(p.Dir, ".errand/integrations/policies.json"), []byte(rules), 0o600); err != nil {
+	rules := fmt.Sprintf(`{"id": "cap", "target": ["github.*"], "limit": {"max": %d, "per": "24h"},
+		"action": {"type": "QUOTA_EXCEEDED"}}`, shares+room)
+	if err := setRules(p, rules); err != nil {
 		return nil, err
 	}
 	rt, err := errand.Open(errand.Options{Project: p.Dir, Home: p.Home, Database: database})

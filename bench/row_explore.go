@@ -17,7 +17,8 @@ import (
 func buildExplorer(ctx context.Context, dir string, flags ...string) (string, error) {
 	program := filepath.Join(dir, "explore.test")
 	args := append([]string{"test", "-c", "-vet=off", "-o", program}, flags...)
-	if out, err := exec.CommandContext(ctx, "go", append(args, "./internal/testing/explore")...).CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", append(args, "./internal/testing/explore")...)
+	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("the explorer does not build: %w\n%s", err, out)
 	}
 	return program, nil

@@ -3,14 +3,11 @@ package main
 import "context"
 
 func execHTTP(ctx context.Context, b *bench) ([]line, error) {
-	server := newServer()
-	server.Start()
-	defer server.Close()
-	p, err := b.github(ctx, server.URL)
+	p, err := b.github(ctx, b.provider)
 	if err != nil {
 		return nil, err
 	}
-	ours, curl, err := b.besideCurl(ctx, p, server.URL)
+	ours, curl, err := b.besideCurl(ctx, p, b.provider)
 	if err != nil {
 		return nil, err
 	}

@@ -39,5 +39,5 @@ func execHTTPS(ctx context.Context, b *bench) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []line{ratio("One `exec` over HTTPS", ours, "curl", curl, 0.75)}, nil
+	return []line{ratio("One `exec` over HTTPS", ours, "curl", curl, 0.4)}, nil
 }

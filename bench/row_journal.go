@@ -11,15 +11,7 @@ func journalCost(ctx context.Context, b *bench) ([]line, error) {
 
 // besideRepeatable times a write whose request is kept, in an environment that puts the key in keyPlace.
 func (b *bench) besideRepeatable(ctx context.Context, work, keyPlace string, env ...string) ([]line, error) {
-	server := newServer()
-	server.Start()
-	defer server.Close()
-	// A store each, so that neither pays for folding the other's log.
-	write, err := b.github(ctx, server.URL)
-	if err != nil {
-		return nil, err
-	}
-	repeatable, err := b.github(ctx, server.URL)
+	write, repeatable, err := b.twoGitHubs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +20,8 @@ func (b *bench) besideRepeatable(ctx context.Context, work, keyPlace string, env
 	}
 	write.Env, repeatable.Env = append(write.Env, env...), append(repeatable.Env, env...)
 	const tool, body = "github.issues.create", `{"title":"A bug","body":"It broke."}`
-	with, without, err := interleave(b.runs, execTrial(ctx, write, tool, "--body", body), execTrial(ctx, repeatable, tool, "--body", body))
+	with, without, err := interleave(b.runs, execTrial(ctx, write, tool, "--body", body),
+		execTrial(ctx, repeatable, tool, "--body", body))
 	if err != nil {
 		return nil, err
 	}

@@ -171,8 +171,10 @@ func peakOfMCP(ctx context.Context, p *rig.Project, c largeCall) (float64, error
 		return 0, err
 	}
 	defer client.stop()
-	_, err = client.callTrial("errand_exec", fmt.Sprintf(`{"tool":%q,"key":"large"}`, c.tool), "res_")()
-	return client.peakMB(), err
+	if _, err := client.callTrial("errand_exec", fmt.Sprintf(`{"tool":%q,"key":"large"}`, c.tool), "res_")(); err != nil {
+		return 0, err
+	}
+	return statusMB(client.cmd.Process.Pid, "VmHWM")
 }
 
 // serveLarge makes the call through a new replica, while another token makes one small write after another.

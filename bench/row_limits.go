@@ -24,7 +24,9 @@ func (c *crowding) String() string {
 
 // crowds has errand and each peer make 200 calls, a process for each, to a
 // fresh provider. All have three retries, and are told nothing of its limit.
-func (b *bench) crowds(ctx context.Context, atOnce int, provider func() http.HandlerFunc) (ours *crowding, peers string, err error) {
+func (b *bench) crowds(
+	ctx context.Context, atOnce int, provider func() http.HandlerFunc,
+) (ours *crowding, peers string, err error) {
 	var theirs []string
 	for _, name := range []string{"errand", "curl", "go-retryablehttp"} {
 		c, answer := &crowding{}, provider()
@@ -96,8 +98,10 @@ func sharedLimit(ctx context.Context, b *bench) ([]line, error) {
 		return nil, err
 	}
 	return []line{{
-		"40 processes × 5 calls, against a limit of 20 a second", ours.String(), peers, fmt.Sprintf("%.2f× the ideal's requests", float64(ours.requests.Load())/200),
-		"200 succeed, ≤ 260 requests, ≤ 14 s", ours.succeeded.Load() == 200 && ours.requests.Load() <= 260 && ours.took <= 14*time.Second,
+		"40 processes × 5 calls, against a limit of 20 a second", ours.String(), peers,
+		fmt.Sprintf("%.2f× the ideal's requests", float64(ours.requests.Load())/200),
+		"200 succeed, ≤ 260 requests, ≤ 14 s",
+		ours.succeeded.Load() == 200 && ours.requests.Load() <= 260 && ours.took <= 14*time.Second,
 	}}, nil
 }
 
@@ -109,5 +113,6 @@ func deadProvider(ctx context.Context, b *bench) ([]line, error) {
 		return nil, err
 	}
 	n := ours.requests.Load()
-	return []line{{"200 calls, 20 at a time, to a dead provider", ours.String(), peers, fmt.Sprint(n, " requests"), "≤ 60 requests", n <= 60}}, nil
+	return []line{{"200 calls, 20 at a time, to a dead provider", ours.String(), peers, fmt.Sprint(n, " requests"),
+		"≤ 60 requests", n <= 60}}, nil
 }

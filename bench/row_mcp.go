@@ -21,16 +21,14 @@ func mcpBesideFastMCP(ctx context.Context, b *bench) ([]line, error) {
 	if err := b.Install(ctx, "fastmcp"); err != nil {
 		return nil, err
 	}
-	server := newServer()
-	server.Start()
-	defer server.Close()
-	p, err := b.github(ctx, server.URL)
+	p, err := b.github(ctx, b.provider)
 	if err != nil {
 		return nil, err
 	}
 	errand := func() *exec.Cmd { return p.Command(ctx, "mcp", "serve") }
 	peer := func() *exec.Cmd {
-		cmd := exec.CommandContext(ctx, b.Path(".tools/fastmcp/bin/python"), b.Path("bench/fastmcp_peer.py"), b.GitHub(), server.URL)
+		cmd := exec.CommandContext(ctx, b.Path(".tools/fastmcp/bin/python"), b.Path("bench/fastmcp_peer.py"),
+			b.GitHub(), b.provider)
 		cmd.Env = append(errand().Env, "FASTMCP_CHECK_FOR_UPDATES=off")
 		return cmd
 	}
@@ -54,18 +52,23 @@ func mcpBesideFastMCP(ctx context.Context, b *bench) ([]line, error) {
 		return nil, err
 	}
 	const args = `{"owner":"octo","repo":"hello"}`
-	read, peerRead := ours.callTrial("errand_exec", `{"tool":"github.repos.get","args":`+args+`}`, proof), theirs.callTrial("reposget", args, proof)
+	read := ours.callTrial("errand_exec", `{"tool":"github.repos.get","args":`+args+`}`, proof)
+	peerRead := theirs.callTrial("reposget", args, proof)
 	call, peerCall, err := interleave(b.runs, read, peerRead)
 	if err != nil {
 		return nil, err
 	}
-	memory, peerMemory := ours.peakMB(), theirs.peakMB()
+	memory, errOurs := statusMB(ours.cmd.Process.Pid, "VmHWM")
+	peerMemory, errTheirs := statusMB(theirs.cmd.Process.Pid, "VmHWM")
+	if err := errors.Join(errOurs, errTheirs); err != nil {
+		return nil, err
+	}
 	warm, peerWarm, err := interleave(max(b.runs/inARow, 3), warmed(read), warmed(peerRead))
 	if err != nil {
 		return nil, err
 	}
-	if audit, err := p.Audit(ctx); err != nil || len(audit) < b.runs {
-		return nil, errors.Join(err, fmt.Errorf("%d calls left %d audit rows", b.runs, len(audit)))
+	if err := b.checkAudit(ctx, p); err != nil {
+		return nil, err
 	}
 	const beside = "FastMCP `from_openapi`"
 	start := ratio("MCP with GitHub enabled: ready", ready, beside, peerReady, 0.02)
@@ -127,9 +130,11 @@ func startMCP(cmd *exec.Cmd) (c *mcpClient, err error) {
 		return nil, err
 	}
 	c.out = bufio.NewReader(out)
-	err = c.ask("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`, "serverInfo")
+	err = c.ask("initialize",
+		`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`, "serverInfo")
 	if err == nil {
-		_, _ = fmt.Fprintln(c.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`) // the next request shows any failure
+		// The next request shows any failure.
+		_, _ = fmt.Fprintln(c.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 		err = c.ask("tools/list", `{}`, "inputSchema")
 	}
 	return c, err
@@ -153,17 +158,8 @@ func (c *mcpClient) ask(method, params, want string) error {
 func (c *mcpClient) callTrial(tool, args, want string) trial {
 	params := fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, args)
 	return func() (time.Duration, error) {
-		start := time.Now()
-		err := c.ask("tools/call", params, want)
-		return time.Since(start), err
+		return timed(func() error { return c.ask("tools/call", params, want) })
 	}
-}
-
-// peakMB asks the running process, since a finished one's figure can be its parent's at the fork.
-func (c *mcpClient) peakMB() float64 {
-	var kB float64
-	_, _ = fmt.Sscan(procField(fmt.Sprintf("/proc/%d/status", c.cmd.Process.Pid), "VmHWM"), &kB)
-	return kB * 1024 / 1e6
 }
 
 func (c *mcpClient) stop() {

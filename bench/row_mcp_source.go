@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
-	"time"
 )
-
-const mostGuardCost = 2 * time.Millisecond
 
 // guardedMCPRead has one client read from the protocol's own memory server, through errand and directly.
 func guardedMCPRead(ctx context.Context, b *bench) ([]line, error) {
@@ -48,12 +44,8 @@ func guardedMCPRead(ctx context.Context, b *bench) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	if audit, err := p.Audit(ctx); err != nil || len(audit) < b.runs {
-		return nil, errors.Join(err, fmt.Errorf("%d calls left %d audit rows", b.runs, len(audit)))
+	if err := b.checkAudit(ctx, p); err != nil {
+		return nil, err
 	}
-	more := ours.median() - theirs.median()
-	return []line{{
-		"A guarded read from a running MCP server", ours.String(), "the server itself: " + theirs.String(),
-		fmt.Sprintf("%.1f ms more", millis(more)), "≤ 2 ms more", more <= mostGuardCost,
-	}}, nil
+	return []line{added("A guarded read from a running MCP server", ours, "the server itself", theirs, 2)}, nil
 }

@@ -51,14 +51,19 @@ func (m mutant) explore(ctx context.Context, dir string) (*finding, error) {
 	if n := strings.Count(string(source), m.fixed); n != 1 {
 		return nil, fmt.Errorf("%s has %d copies of %q; mend the mutant in bench/mutants.go", m.file, n, m.fixed)
 	}
-	changed, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	text, err := json.Marshal(map[string]any{"Replace": map[string]string{m.file: changed}})
-	err = errors.Join(err, os.WriteFile(overlay, text, 0o600),
-		os.WriteFile(changed, []byte(strings.Replace(string(source), m.fixed, m.broken, 1)), 0o600))
+	flag, err := overlay(dir, m.file, strings.Replace(string(source), m.fixed, m.broken, 1))
 	if err != nil {
 		return nil, err
 	}
-	return firstFinding(ctx, dir, "-overlay="+overlay)
+	return firstFinding(ctx, dir, flag)
+}
+
+// overlay returns the flag that has go build take source for a file's. It writes in dir.
+func overlay(dir, file, source string) (flag string, _ error) {
+	changed, list := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json")
+	text, err := json.Marshal(map[string]any{"Replace": map[string]string{file: changed}})
+	return "-overlay=" + list,
+		errors.Join(err, os.WriteFile(list, text, 0o600), os.WriteFile(changed, []byte(source), 0o600))
 }
 
 type finding struct{ sequence, verdict string }

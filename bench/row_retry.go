@@ -36,7 +36,8 @@ func retryDo(_ context.Context, b *bench) ([]line, error) {
 		return nil, err
 	}
 	ns, peerNS := float64(ours.median())/calls, float64(theirs.median())/calls
-	allocs, peerAllocs := testing.AllocsPerRun(1000, func() { _ = do() }), testing.AllocsPerRun(1000, func() { _ = peerDo() })
+	allocs := testing.AllocsPerRun(1000, func() { _ = do() })
+	peerAllocs := testing.AllocsPerRun(1000, func() { _ = peerDo() })
 	return []line{{
 		"`retry.Do`, first try succeeds",
 		fmt.Sprintf("%.1f ns, %g allocations", ns, allocs),

@@ -10,19 +10,12 @@ import (
 )
 
 func execAtScale(ctx context.Context, b *bench) ([]line, error) {
-	server := newServer()
-	server.Start()
-	defer server.Close()
-	small, err := b.github(ctx, server.URL)
-	if err != nil {
-		return nil, err
-	}
-	large, err := b.github(ctx, server.URL)
+	small, large, err := b.twoGitHubs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for n := range 9 {
-		if err := large.Import(ctx, fmt.Sprint("copy", n), b.GitHub(), server.URL); err != nil {
+		if err := large.Import(ctx, fmt.Sprint("copy", n), b.GitHub(), b.provider); err != nil {
 			return nil, err
 		}
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -15,10 +14,7 @@ import (
 const scriptReads = 100
 
 func scriptCost(ctx context.Context, b *bench) ([]line, error) {
-	server := newServer()
-	server.Start()
-	defer server.Close()
-	p, err := b.github(ctx, server.URL)
+	p, err := b.github(ctx, b.provider)
 	if err != nil {
 		return nil, err
 	}
@@ -57,16 +53,12 @@ func scriptCost(ctx context.Context, b *bench) ([]line, error) {
 
 // withoutQuickJS builds errand with an empty file in place of the only one that imports it.
 func (b *bench) withoutQuickJS(ctx context.Context) (binary string, _ error) {
-	empty, overlay := filepath.Join(b.Dir, "empty.go"), filepath.Join(b.Dir, "no-quickjs.json")
-	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{
-		b.Path("internal/runs/script/child.go"): empty,
-	}})
-	err = errors.Join(err, os.WriteFile(empty, []byte("package script\n"), 0o600), os.WriteFile(overlay, replace, 0o600))
+	flag, err := overlay(b.Dir, b.Path("internal/runs/script/child.go"), "package script\n")
 	if err != nil {
 		return "", err
 	}
 	binary = filepath.Join(b.Dir, "errand-without-quickjs")
-	build := exec.CommandContext(ctx, "go", "build", "-overlay", overlay, "-o", binary, "./cmd/errand")
+	build := exec.CommandContext(ctx, "go", "build", flag, "-o", binary, "./cmd/errand")
 	build.Dir, build.Env = b.Path("."), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, out)

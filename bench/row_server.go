@@ -32,7 +32,8 @@ type target struct {
 }
 
 func newTarget(url, token string) *target {
-	return &target{url: url, token: token, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: serverClients}}}
+	return &target{url: url, token: token,
+		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: serverClients}}}
 }
 
 func (t *target) send(method, path, body, want string) ([]byte, error) {
@@ -54,7 +55,8 @@ func (t *target) send(method, path, body, want string) ([]byte, error) {
 }
 
 func (t *target) read() error {
-	_, err := t.send(http.MethodPost, "/v1/exec", `{"tool":"github.repos.get","args":{"params":{"owner":"octo","repo":"hello"}}}`, proof)
+	_, err := t.send(http.MethodPost, "/v1/exec",
+		`{"tool":"github.repos.get","args":{"params":{"owner":"octo","repo":"hello"}}}`, proof)
 	return err
 }
 
@@ -109,22 +111,27 @@ func (l *load) String() string {
 	return fmt.Sprintf("%.0f a second, p99 %.1f ms", l.rate(), l.calls[len(l.calls)*99/100].Seconds()*1000)
 }
 
-// onEachStore runs measure with a replica on SQLite, and then with one on PostgreSQL.
-func (b *bench) onEachStore(ctx context.Context, measure func(store, provider string, r *rig.Replica, t *target) ([]line, error)) (lines []line, err error) {
-	provider := newServer()
-	provider.Start()
-	defer provider.Close()
+// serverAndPostgres builds errand-server and starts a database, which is to be stopped.
+func (b *bench) serverAndPostgres(ctx context.Context) (func(*rig.Project) rig.Team, *rig.Postgres, error) {
 	teamOf, err := b.BuildServer(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	pg, err := b.Postgres(ctx)
+	return teamOf, pg, err
+}
+
+// onEachStore runs measure with a replica on SQLite, and then with one on PostgreSQL.
+func (b *bench) onEachStore(
+	ctx context.Context, measure func(store string, r *rig.Replica, t *target) ([]line, error),
+) (lines []line, err error) {
+	teamOf, pg, err := b.serverAndPostgres(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer pg.Stop()
 	for _, store := range [][2]string{{"SQLite", ""}, {"PostgreSQL", pg.URL}} {
-		p, err := b.github(ctx, provider.URL)
+		p, err := b.github(ctx, b.provider)
 		if err != nil {
 			return lines, err
 		}
@@ -137,7 +144,7 @@ func (b *bench) onEachStore(ctx context.Context, measure func(store, provider st
 		if err != nil {
 			return lines, err
 		}
-		more, err := measure(store[0], provider.URL, r, newTarget(r.URL, secret))
+		more, err := measure(store[0], r, newTarget(r.URL, secret))
 		if r.Stop(os.Kill); err != nil {
 			return lines, err
 		}
@@ -147,8 +154,8 @@ func (b *bench) onEachStore(ctx context.Context, measure func(store, provider st
 }
 
 func serverThroughput(ctx context.Context, b *bench) ([]line, error) {
-	return b.onEachStore(ctx, func(store, provider string, _ *rig.Replica, t *target) (lines []line, err error) {
-		peer := b.peer(ctx, "proxy", provider)
+	return b.onEachStore(ctx, func(store string, _ *rig.Replica, t *target) (lines []line, err error) {
+		peer := b.peer(ctx, "proxy", b.provider)
 		out, err := peer.StdoutPipe()
 		if err = errors.Join(err, peer.Start()); err != nil {
 			return nil, err
@@ -181,22 +188,24 @@ func serverThroughput(ctx context.Context, b *bench) ([]line, error) {
 
 func serverMemory(ctx context.Context, b *bench) ([]line, error) {
 	const samples = 40
-	return b.onEachStore(ctx, func(store, _ string, r *rig.Replica, t *target) ([]line, error) {
+	return b.onEachStore(ctx, func(store string, r *rig.Replica, t *target) ([]line, error) {
 		resident, calls := make([]float64, samples), 0
 		for i := range resident {
 			var l load
 			if err := l.add(ctx, b.soak/samples, func() error { return errors.Join(t.read(), t.write()) }); err != nil {
 				return nil, err
 			}
-			if _, err := fmt.Sscan(procField(fmt.Sprintf("/proc/%d/status", r.Pid), "VmRSS"), &resident[i]); err != nil {
+			var err error
+			if resident[i], err = statusMB(r.Pid, "VmRSS"); err != nil {
 				return nil, err
 			}
 			calls += 2 * len(l.calls)
 		}
 		// The first quarter fills the caches.
-		early, late := slices.Max(resident[samples/4:samples/2])*1024/1e6, slices.Max(resident[samples*3/4:])*1024/1e6
+		early, late := slices.Max(resident[samples/4:samples/2]), slices.Max(resident[samples*3/4:])
 		return []line{{
-			fmt.Sprintf("errand-server on %s, memory in the last quarter of %s (%d calls)", store, b.soak, calls), fmt.Sprintf("%.0f MB", late),
+			fmt.Sprintf("errand-server on %s, memory in the last quarter of %s (%d calls)", store, b.soak, calls),
+			fmt.Sprintf("%.0f MB", late),
 			fmt.Sprintf("the second quarter: %.0f MB", early), fmt.Sprintf("%.2f×", late/early), "≤ 1.1×", late/early <= 1.1,
 		}}, nil
 	})

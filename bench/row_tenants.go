@@ -92,14 +92,7 @@ func (t *tenancy) command(ctx context.Context) trial {
 func tenantsCost(ctx context.Context, b *bench) (lines []line, err error) {
 	ctx, stopReplicas := context.WithCancel(ctx)
 	defer stopReplicas()
-	provider := newServer()
-	provider.Start()
-	defer provider.Close()
-	team, err := b.BuildServer(ctx)
-	if err != nil {
-		return nil, err
-	}
-	pg, err := b.Postgres(ctx)
+	team, pg, err := b.serverAndPostgres(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +105,7 @@ func tenantsCost(ctx context.Context, b *bench) (lines []line, err error) {
 				database, err = pg.Database(ctx)
 			}
 			if err == nil {
-				both[i], err = b.tenancy(ctx, team, database, provider.URL, tenants)
+				both[i], err = b.tenancy(ctx, team, database, b.provider, tenants)
 			}
 			if err != nil {
 				return lines, err

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/errand/errand/e2e/rig"
@@ -23,10 +20,6 @@ paths:
 
 // execWrekenfile makes the same write, under the same preset, from Stripe's bundle and from one operation.
 func execWrekenfile(ctx context.Context, b *bench) ([]line, error) {
-	corpus := cmp.Or(os.Getenv("ERRAND_CORPUS"), b.Path("../shared/data"))
-	server := newServer()
-	server.Start()
-	defer server.Close()
 	large, err := b.Project()
 	if err != nil {
 		return nil, err
@@ -35,8 +28,8 @@ func execWrekenfile(ctx context.Context, b *bench) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(large.Adopt(filepath.Join(corpus, "swytchcode", "create-and-send-payment-langgraph"), server.URL),
-		tiny.Define(ctx, "stripe", onePrice, server.URL))
+	err = errors.Join(large.Adopt(b.corpus("swytchcode/create-and-send-payment-langgraph"), b.provider),
+		tiny.Define(ctx, "stripe", onePrice, b.provider))
 	if err != nil {
 		return nil, err
 	}
@@ -54,5 +47,6 @@ func execWrekenfile(ctx context.Context, b *bench) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []line{ratio("`exec` in a Swytchcode project with a 2 MB wrekenfile", ours, "itself, with one tool", base, 1.2)}, nil
+	const work = "`exec` in a Swytchcode project with a 2 MB wrekenfile"
+	return []line{ratio(work, ours, "itself, with one tool", base, 1.2)}, nil
 }

@@ -51,6 +51,12 @@ func (t timing) String() string {
 
 func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
+func timed(work func() error) (time.Duration, error) {
+	start := time.Now()
+	err := work()
+	return time.Since(start), err
+}
+
 // timeCommand times a process from start to exit. It must succeed and print want.
 func timeCommand(cmd *exec.Cmd, want string) (time.Duration, error) {
 	start := time.Now()
