@@ -11,7 +11,8 @@ import (
 // A resumed batch knows a line by its number, so each must be that line of the file, and none lost.
 func FuzzLines(f *testing.F) {
 	for _, seed := range []string{
-		"{\"tool\":\"a\",\"args\":{\"n\":1.0},\"key\":\"k\"}\r\n\r\n{\"tool\":\"b\"}", "[\n{}]", "\xff\xfe{\x00}\x00\n\x00", "{\"tool\":1}\n{\"tool\":\"a\",\"key\":\"\"}\n",
+		"{\"tool\":\"a\",\"args\":{\"n\":1.0},\"key\":\"k\"}\r\n\r\n{\"tool\":\"b\"}", "[\n{}]",
+		"\xff\xfe{\x00}\x00\n\x00", "{\"tool\":1}\n{\"tool\":\"a\",\"key\":\"\"}\n",
 	} {
 		f.Add([]byte(seed))
 	}
@@ -26,7 +27,8 @@ func FuzzLines(f *testing.F) {
 				t.Fatalf("line %d is %q, want %q", line.Number, line.bytes, want)
 			}
 			lines[line.Number-1] = nil
-			if c, err := line.Call(); err == nil && c.Tool == "" || err != nil && fault.From(err, fault.Internal).Category != fault.Validation {
+			if c, err := line.parse(); err == nil && c.Tool == "" ||
+				err != nil && fault.From(err, fault.Internal).Category != fault.Validation {
 				t.Fatalf("line %d gives %+v, %v", line.Number, c, err)
 			}
 		}

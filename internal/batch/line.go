@@ -25,13 +25,13 @@ type Line struct {
 
 // MarshalJSON writes the result or the error, with "line", "batch_id" and "tool" added.
 func (l *Line) MarshalJSON() ([]byte, error) {
+	var answer any = l.Result
 	if l.Err != nil {
-		return LineJSON(l.Number, l.BatchID, l.Tool, l.Err)
+		answer = l.Err
+	} else if l.Preview != nil {
+		answer = l.Preview
 	}
-	if l.Preview != nil {
-		return LineJSON(l.Number, l.BatchID, l.Tool, l.Preview)
-	}
-	return LineJSON(l.Number, l.BatchID, l.Tool, l.Result)
+	return LineJSON(l.Number, l.BatchID, l.Tool, answer)
 }
 
 // LineJSON writes a result or an error as a line's.

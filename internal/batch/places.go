@@ -40,7 +40,7 @@ func (r *run) findMoved(ctx context.Context, made []journal.Write) error {
 		if err != nil {
 			return err
 		}
-		asked, bad := text.Call()
+		asked, bad := text.parse()
 		if bad != nil {
 			continue
 		}

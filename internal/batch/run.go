@@ -49,8 +49,8 @@ func (r *run) all(caller context.Context) error {
 	defer stop(nil)
 	starting, drain := context.WithCancelCause(calls)
 	r.stop, r.drain = stop, drain
-	r.ended, r.answers = make(chan struct{}, maxConcurrency), make(chan chan *Line,
-		cmp.Or(r.Concurrency, maxConcurrency)+lookAhead)
+	r.ended = make(chan struct{}, maxConcurrency)
+	r.answers = make(chan chan *Line, cmp.Or(r.Concurrency, maxConcurrency)+lookAhead)
 	var delivery sync.WaitGroup
 	delivery.Go(func() { r.deliverAll(caller) })
 	err := r.startAll(starting, calls)
@@ -98,7 +98,7 @@ func (r *run) startAll(starting, calls context.Context) error {
 
 // start begins a line's call once there is room for it.
 func (r *run) start(starting, calls context.Context, text Text) error {
-	asked, bad := text.Call()
+	asked, bad := text.parse()
 	l, answer := &Line{Number: text.Number, BatchID: r.result.ID, Tool: asked.Tool}, make(chan *Line, 1)
 	if bad == nil {
 		r.awaitRoom(starting, r.paceOf(starting, asked.Tool))

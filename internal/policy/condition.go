@@ -160,7 +160,8 @@ func (l *lookup) test(c *condition, want bool) (ok bool, err error) {
 		ok, err = c.pairs(l.find(c.field), l.find(c.other), want, &budget)
 	default:
 		ok, err = l.follow(c.field.steps[:shared]).can(want, func(element found) (bool, error) {
-			return c.pairs(l.walk(element.value, c.field.steps[shared:], 0), l.walk(element.value, c.other.steps[shared:], 0), want, &budget)
+			return c.pairs(l.walk(element.value, c.field.steps[shared:], 0),
+				l.walk(element.value, c.other.steps[shared:], 0), want, &budget)
 		})
 	}
 	if err != nil {
@@ -172,8 +173,12 @@ func (l *lookup) test(c *condition, want bool) (ok bool, err error) {
 // sharedSteps counts the steps up to the last * that field and value_field have
 // in common, so that items.*.price is compared with the same item's items.*.max.
 func (c *condition) sharedSteps() (n int) {
-	for i := 0; c.other != nil && i < min(len(c.field.steps), len(c.other.steps)) && c.field.steps[i] == c.other.steps[i]; i++ {
-		if c.field.steps[i] == "*" {
+	if c.other == nil {
+		return 0
+	}
+	ours, theirs := c.field.steps, c.other.steps
+	for i := 0; i < min(len(ours), len(theirs)) && ours[i] == theirs[i]; i++ {
+		if ours[i] == "*" {
 			n = i + 1
 		}
 	}

@@ -16,7 +16,8 @@ func Add(ctx context.Context, p *project.Project, written *doc.Object) (rule *Ru
 	}
 	return rule, edit(ctx, p, func(rules []any) ([]any, error) {
 		if slices.Contains(idsOf(rules), rule.ID) {
-			return nil, fault.Hinted(fault.New(fault.Validation, "there is already a rule %q", rule.ID), "choose another id, or remove that rule first")
+			return nil, fault.Hinted(fault.New(fault.Validation, "there is already a rule %q", rule.ID),
+				"choose another id, or remove that rule first")
 		}
 		return append(rules, written), nil
 	})
@@ -28,7 +29,8 @@ func Remove(ctx context.Context, p *project.Project, ids []string) error {
 		have := idsOf(rules)
 		for _, id := range ids {
 			if !slices.Contains(have, id) {
-				return nil, fault.Hinted(fault.New(fault.Validation, "there is no rule %q%s", id, fault.DidYouMean(id, have)), "`errand policy list` shows them")
+				return nil, fault.Hinted(fault.New(fault.Validation, "there is no rule %q%s", id,
+					fault.DidYouMean(id, have)), "`errand policy list` shows them")
 			}
 		}
 		return slices.DeleteFunc(rules, func(v any) bool { return slices.Contains(ids, idOf(v)) }), nil

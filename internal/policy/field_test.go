@@ -50,11 +50,13 @@ func TestWhereFieldsAreFound(t *testing.T) {
 	if err := os.WriteFile(path, []byte("top secret"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	const form, xml = `"headers":{"Content-Type":"application/x-www-form-urlencoded"},`, `"headers":{"Content-Type":"application/xml"},`
+	const form, xml = `"headers":{"Content-Type":"application/x-www-form-urlencoded"},`,
+		`"headers":{"Content-Type":"application/xml"},`
 	upload := `{"body":{"file":{"$file":` + strconv.Quote(path) + `}}}`
 	for _, c := range []struct{ name, when, args, want string }{
 		{"either place", when("amount > 500"), `{"params":{"amount":1},"body":{"amount":600}}`, "fires"},
-		{"either place, under not", group("not", when("amount <= 500")), `{"params":{"amount":1},"body":{"amount":600}}`, "fires"},
+		{"either place, under not", group("not", when("amount <= 500")),
+			`{"params":{"amount":1},"body":{"amount":600}}`, "fires"},
 		{"one of two declared places", when("amount != 5"), `{"body":{"amount":5}}`, "passes"},
 		{"a path names one place", when("body.amount > 500"), `{"params":{"amount":600},"body":{"amount":1}}`, "passes"},
 		{"a body field moved to the query", when(`body.channel == "x"`), `{"params":{"channel":"x"}}`, "fires"},
@@ -72,13 +74,15 @@ func TestWhereFieldsAreFound(t *testing.T) {
 		{"an exploded member", when(`params.state == "all"`), `{"params":{"filter":{"state":"all"}}}`, "fires"},
 		{"an item with a comma", when(`tags == "b"`), `{"params":{"tags":["a,b"]}}`, "fires"},
 		{"any element", when("body.items.*.price > 5"), `{"body":{"items":[{"price":1},{"price":6}]}}`, "fires"},
-		{"no element", group("not", when("body.items.*.price > 5")), `{"body":{"items":[{"price":1},{"price":6}]}}`, "passes"},
+		{"no element", group("not", when("body.items.*.price > 5")), `{"body":{"items":[{"price":1},{"price":6}]}}`,
+			"passes"},
 		{"an element lacks it", when("body.items.*.price not_exists"), `{"body":{"items":[{"price":1},{}]}}`, "fires"},
 		{"a lone element", when("body.items.*.price > 5"), `{"body":{"items":{"price":6}}}`, "fires"},
 		{"an index", when("items[1].price > 5"), `{"body":{"items":[{"price":6},{"price":1}]}}`, "passes"},
 		{"a bracketed form", when("body.items.*.price > 5"), `{` + form + `"body":"items[7][price]=6"}`, "fires"},
 		{"a wrapped body", when("body.amount > 500"), `{"body":[{"amount":600}]}`, "fires"},
-		{"each of a list, under not", group("not", when(`to ends_with "@a.example"`)), `{"body":{"to":["x@a.example","y@b.example"]}}`, "fires"},
+		{"each of a list, under not", group("not", when(`to ends_with "@a.example"`)),
+			`{"body":{"to":["x@a.example","y@b.example"]}}`, "fires"},
 		{"JSON in a string", when(`body.channel.id == 5`), `{"body":{"channel":"{\"id\":5}"}}`, "fires"},
 		{"ambiguous JSON in a string", when(`body.channel.id == 5`), `{"body":{"channel":"{\"id\":1,\"id\":5}"}}`, "error"},
 		{"the whole body", when(`body contains "bank"`), `{"body":{"channel":"bank"}}`, "fires"},
@@ -94,13 +98,17 @@ func TestWhereFieldsAreFound(t *testing.T) {
 		{"the other is missing", when("body.amount > @body.cap"), `{"body":{"amount":10}}`, "passes"},
 		{"the other is missing, negated", when("body.amount != @body.cap"), `{"body":{"amount":10}}`, "fires"},
 		{"in another field", when("body.channel not_in @body.known"), `{"body":{"channel":"a","known":["b","a"]}}`, "passes"},
-		{"within one element", when("items.*.price > @items.*.cap"), `{"body":{"items":[{"price":1,"cap":2},{"price":8,"cap":9}]}}`, "passes"},
-		{"too many pairs", when("body.a == @body.b"), `{"body":{"a":[` + strings.Repeat("1,", 1000) + `1],"b":[` + strings.Repeat("2,", 1000) + `2]}}`, "error"},
+		{"within one element", when("items.*.price > @items.*.cap"),
+			`{"body":{"items":[{"price":1,"cap":2},{"price":8,"cap":9}]}}`, "passes"},
+		{"too many pairs", when("body.a == @body.b"),
+			`{"body":{"a":[` + strings.Repeat("1,", 1000) + `1],"b":[` + strings.Repeat("2,", 1000) + `2]}}`, "error"},
 		{"all", group("all", when("amount > 1"), when("amount < 3")), `{"body":{"amount":3}}`, "passes"},
-		{"nested", group("any", when("amount < 1"), group("all", when("amount > 2"), group("not", when("channel exists")))), `{"body":{"amount":3}}`, "fires"},
+		{"nested", group("any", when("amount < 1"),
+			group("all", when("amount > 2"), group("not", when("channel exists")))), `{"body":{"amount":3}}`, "fires"},
 		{"not is none of them", group("not", when("amount > 1"), when("amount > 5")), `{"body":{"amount":3}}`, "passes"},
 		{"an error under not", group("not", when("channel > 1")), `{"body":{"channel":"x"}}`, "error"},
-		{"an earlier condition guards", group("all", when("amount exists"), when("channel > 1")), `{"body":{"channel":"x"}}`, "passes"},
+		{"an earlier condition guards", group("all", when("amount exists"), when("channel > 1")),
+			`{"body":{"channel":"x"}}`, "passes"},
 	} {
 		if f := find(t, wide(), `"when":`+c.when, c.args); resultOf(f) != c.want {
 			t.Errorf("%s: %s (%v), want %s", c.name, resultOf(f), f.Err, c.want)
@@ -110,7 +118,8 @@ func TestWhereFieldsAreFound(t *testing.T) {
 
 func TestBytesAreNotReadAsJSONWhenSentAsAForm(t *testing.T) {
 	anyBytes := &tool.Tool{ID: "t.call", Method: "POST", Path: "/x", Bodies: []tool.Body{{ContentType: "*/*"}}}
-	for media, want := range map[string]string{"application/json": "passes", "application/x-www-form-urlencoded": "error"} {
+	for media, want := range map[string]string{"application/json": "passes",
+		"application/x-www-form-urlencoded": "error"} {
 		args := `{"headers":{"Content-Type":"` + media + `"},"body":{"$text":"{\"note\":\"&amount=600&\"}"}}`
 		if got := resultOf(find(t, anyBytes, `"when":`+when("amount > 500"), args)); got != want {
 			t.Errorf("as %s: %s, want %s", media, got, want)
@@ -142,7 +151,8 @@ func TestWhatACallAddsToALimit(t *testing.T) {
 	counters := func(to string) string {
 		return strings.Join(find(t, wide(), `"limit":{"max":1,"per":"1h","by":"to"}`, `{"body":{"to":`+to+`}}`).Counters, "|")
 	}
-	if counters(`"Ann"`) != counters(`[" ann","ANN"]`) || counters(`7`) != counters(`"07.0"`) || counters(`["ann","bo"]`) != counters(`"ann"`)+"|"+counters(`"bo"`) {
+	if counters(`"Ann"`) != counters(`[" ann","ANN"]`) || counters(`7`) != counters(`"07.0"`) ||
+		counters(`["ann","bo"]`) != counters(`"ann"`)+"|"+counters(`"bo"`) {
 		t.Error("a spelling earns a counter of its own, or a list hides a value")
 	}
 }

@@ -13,7 +13,8 @@ import (
 func FuzzRules(f *testing.F) {
 	for _, members := range []string{
 		`"when":{"field":"body.items.*.amount","operator":">","value":500}`,
-		`"when":{"operator":"all","conditions":[{"field":"note","operator":"matches","value":"^a+"},{"field":"body.n","operator":"!=","value_field":"body.m"}]}`,
+		`"when":{"operator":"all","conditions":[{"field":"note","operator":"matches","value":"^a+"},` +
+			`{"field":"body.n","operator":"!=","value_field":"body.m"}]}`,
 		`"when":{"field":"headers.x-a","operator":"in","value":[1,"1e3",null]}`,
 		`"limit":{"max":20.5,"sum":"body.items.*.amount","per":"24h","by":"body.note"}`,
 	} {
@@ -44,7 +45,8 @@ func FuzzRules(f *testing.F) {
 		call := Call{Tool: freeForm().ID, Args: bound}
 		others := again.Judge(call)
 		for i, found := range set.Judge(call) {
-			if resultOf(found) != resultOf(others[i]) || found.Says() == "" || found.Matches && found.Limit != nil && found.Amount.Sign() < 0 {
+			if resultOf(found) != resultOf(others[i]) || found.Says() == "" ||
+				found.Matches && found.Limit != nil && found.Amount.Sign() < 0 {
 				t.Fatalf("got %+v, then %+v", found, others[i])
 			}
 		}

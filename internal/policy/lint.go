@@ -140,7 +140,8 @@ func (l *linter) checkFields(r *Rule, tools []string) (said []string) {
 func (l *linter) shadow(r *Rule, tools []string) *Rule {
 	for _, other := range l.set.Rules {
 		always := other.when == nil && other.Limit == nil && other.Blocks()
-		if always && (!r.Blocks() || r.Limit != nil) && !slices.ContainsFunc(tools, func(id string) bool { return !other.Covers(id) }) {
+		if always && (!r.Blocks() || r.Limit != nil) &&
+			!slices.ContainsFunc(tools, func(id string) bool { return !other.Covers(id) }) {
 			return other
 		}
 	}
@@ -225,7 +226,8 @@ func (c *condition) leaves() (leaves []*condition) {
 // other fields are. It tries a value from each range that c's comparisons mark off.
 func (c *condition) contradiction() *field {
 	comparable := func(leaf *condition) bool {
-		return leaf.other == nil && !slices.Contains(leaf.field.steps, "*") && slices.Contains([]string{"==", "in", ">", ">=", "<", "<=", "exists"}, leaf.base)
+		return leaf.other == nil && !slices.Contains(leaf.field.steps, "*") &&
+			slices.Contains([]string{"==", "in", ">", ">=", "<", "<=", "exists"}, leaf.base)
 	}
 	leaves := slices.DeleteFunc(c.leaves(), func(leaf *condition) bool { return !comparable(leaf) })
 	for _, first := range leaves {

@@ -12,8 +12,8 @@ import (
 
 // Operators lists what a condition can ask of a field.
 func Operators() []string {
-	return []string{"==", "!=", ">", ">=", "<", "<=", "in", "not_in", "contains", "not_contains", "starts_with", "ends_with", "matches",
-		"exists", "not_exists", "empty", "not_empty", "before", "after", "between", "outside"}
+	return []string{"==", "!=", ">", ">=", "<", "<=", "in", "not_in", "contains", "not_contains", "starts_with",
+		"ends_with", "matches", "exists", "not_exists", "empty", "not_empty", "before", "after", "between", "outside"}
 }
 
 // positive returns the operator that op is the opposite of, or else op. The

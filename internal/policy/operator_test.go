@@ -17,7 +17,8 @@ func freeForm() *tool.Tool {
 
 func ruleWith(t testing.TB, members string) *Set {
 	t.Helper()
-	set, err := parse("policies.json", []byte(`{"policies":[{"id":"r","target":["*"],`+members+`,"action":{"type":"POLICY_BLOCKED"}}]}`))
+	set, err := parse("policies.json",
+		[]byte(`{"policies":[{"id":"r","target":["*"],`+members+`,"action":{"type":"POLICY_BLOCKED"}}]}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +49,8 @@ func TestEveryOperator(t *testing.T) {
 	const noon, one = `"2030-01-01T12:00:00Z"`, `"2030-01-01T13:00:00Z"`
 	// Each of fires, passes and errs is a list of values of the field.
 	table := []struct{ operator, value, fires, passes, errs string }{
-		{"==", `500`, `500, 500.0, 5e2, "500", " +0500. ", [1, 500]`, `501, "five", 500.0000000000000000001, null, true, {}, []`, ``},
+		{"==", `500`, `500, 500.0, 5e2, "500", " +0500. ", [1, 500]`,
+			`501, "five", 500.0000000000000000001, null, true, {}, []`, ``},
 		{"==", `9007199254740993`, `9007199254740993`, `9007199254740992`, ``},
 		{"==", `"main"`, `"main", ["main"]`, `"Main", "main2", {"a":"main"}`, ``},
 		{"==", `true`, `true, "true", "True", 1, "1", "on"`, `false, "false", 0, "", null`, `"perhaps", 2, {}`},
@@ -56,7 +58,8 @@ func TestEveryOperator(t *testing.T) {
 		{"==", `["a",1]`, `["a","1"]`, `["a"], "a", [1,"a"]`, ``},
 		{"==", `{"a":1}`, `{"a":1.0}`, `{"a":1,"b":2}, {"b":1}`, ``},
 		{"!=", `"main"`, `"dev", null, ["main","dev"], [], {}`, `"main", ["main"]`, ``},
-		{">", `500`, `501, "501", 500.0000000000000000001, 1e999999999, [1, 501]`, `500, "5e2", -501, 1e-999999999, null`, `"many", "", "0x1ff", "1,000", "NaN", "Infinity", true, {}, [501, "x"]`},
+		{">", `500`, `501, "501", 500.0000000000000000001, 1e999999999, [1, 501]`,
+			`500, "5e2", -501, 1e-999999999, null`, `"many", "", "0x1ff", "1,000", "NaN", "Infinity", true, {}, [501, "x"]`},
 		{">", `"0.3"`, `0.30000000000000004`, `0.3`, ``},
 		{">=", `500`, `500, "500.00", 501`, `499.999`, `"x"`},
 		{"<", `0`, `-1, "-.5", -1e-400`, `0, -0.0, 1`, `"x"`},
@@ -75,9 +78,11 @@ func TestEveryOperator(t *testing.T) {
 		{"not_exists", ``, `null`, `0, "", false, []`, ``},
 		{"empty", ``, `"", " ", [], [""], {}, null`, `0, false, "a", [0], {"a":1}`, ``},
 		{"not_empty", ``, `0, false, "a"`, `"", [], {}, null`, ``},
-		{"before", noon, `"2030-01-01T11:59:59.999Z", "2030-01-01T13:00:00+02:00", "2030-01-01"`, noon + `, "2030-01-01T11:00:00-02:00"`, `"noon", 1893499200, "2030-01-01T11:00:00"`},
+		{"before", noon, `"2030-01-01T11:59:59.999Z", "2030-01-01T13:00:00+02:00", "2030-01-01"`,
+			noon + `, "2030-01-01T11:00:00-02:00"`, `"noon", 1893499200, "2030-01-01T11:00:00"`},
 		{"after", noon, one + `, "2030-01-01t12:00:01z"`, noon, `"noon"`},
-		{"between", `[` + noon + `,` + one + `]`, noon + `,` + one + `, "2030-01-01T14:30:00+02:00"`, `"2030-01-01T13:00:01Z", "2030-01-01"`, `5`},
+		{"between", `[` + noon + `,` + one + `]`, noon + `,` + one + `, "2030-01-01T14:30:00+02:00"`,
+			`"2030-01-01T13:00:01Z", "2030-01-01"`, `5`},
 		{"between", `[1, 5]`, `1, "5"`, `0, 5.1`, noon},
 		{"outside", `[` + noon + `,` + one + `]`, `"2030-01-01T13:00:01Z", "2030-01-01"`, noon + `,` + one + `, null`, `"x"`},
 	}

@@ -132,10 +132,12 @@ func (a *Approvals) read(root reader) {
 	}
 	a.WebhookEnv = r.text("webhook_env")
 	if strings.ContainsAny(a.WebhookEnv, ":/$= ") { // not repeated, since it may be the secret itself
-		r.failf("approvals.webhook_env must be the name of an environment variable, such as SLACK_WEBHOOK_URL, that holds the URL")
+		r.failf("approvals.webhook_env must be the name of an environment variable, such as SLACK_WEBHOOK_URL, " +
+			"that holds the URL")
 	}
 	if address := r.text("console_url"); address != "" {
-		if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(address, "?#|") {
+		if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" ||
+			strings.ContainsAny(address, "?#|") {
 			r.failf("approvals.console_url must be an address such as %s", a.Console)
 		}
 		a.Console = address

@@ -6,7 +6,8 @@ import (
 )
 
 func TestFormsThatLoad(t *testing.T) {
-	const rule = `{"id":"a","name":"A","description":"Why","target":["x.y"],"when":{"field":"id","operator":"exists"},"action":{"type":"AUTH_FAILED","message":"No"}}`
+	const rule = `{"id":"a","name":"A","description":"Why","target":["x.y"],"when":{"field":"id",` +
+		`"operator":"exists"},"action":{"type":"AUTH_FAILED","message":"No"}}`
 	for text, rules := range map[string]int{
 		`{"defaults":{"on_violation":"fail","evaluation":"pre_execution"},"policies":[` + rule + `]}`: 1,
 		`{"version":2,"policies":[` + rule + `]}`:                                                     1,
@@ -40,8 +41,10 @@ func TestFaultsAreNamed(t *testing.T) {
 		{`{"policies":[{"target":["*"]}]}`, "policies[0] needs an id"},
 		{`{"policies":[{"id":"a","target":[]}]}`, "must list tool ids"},
 		{`{"policies":[{"id":"a","target":["*"]}]}`, "action.type must be one of"},
-		{`{"policies":[{"id":"a","target":["*"],"action":{"type":"REQUIRE_APPROVAL"}}]}`, `did you mean "REQUIRES_APPROVAL"?`},
-		{strings.Replace(rule(`"name":""`), "[{", `[{"id":"a","target":"*","action":{"type":"AUTH_FAILED"}},{`, 1), `two rules have the id "a"`},
+		{`{"policies":[{"id":"a","target":["*"],"action":{"type":"REQUIRE_APPROVAL"}}]}`,
+			`did you mean "REQUIRES_APPROVAL"?`},
+		{strings.Replace(rule(`"name":""`), "[{", `[{"id":"a","target":"*","action":{"type":"AUTH_FAILED"}},{`, 1),
+			`two rules have the id "a"`},
 		{rule(`"wen":{}`), `policies["a"] has an unknown key "wen"; did you mean "when"?`},
 		{rule(`"when":{}`), "when.operator must be one of"},
 		{rule(`"when":` + group("any")), "at least one condition"},
@@ -60,7 +63,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		{rule(`"limit":{"max":-1,"per":"1h"}`), "limit.max must be a number"},
 		{rule(`"limit":{"max":1,"per":"day"}`), "limit.per must be a duration"},
 	} {
-		if _, err := parse("p.json", []byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) || strings.Contains(err.Error(), "hooks.example") {
+		if _, err := parse("p.json", []byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) ||
+			strings.Contains(err.Error(), "hooks.example") {
 			t.Errorf("%s: got %v, want %s", c[0], err, c[1])
 		}
 	}

@@ -82,7 +82,9 @@ func (r *Rule) Covers(id string) bool {
 }
 
 // coversTool is Covers for a tool that may have a second id.
-func (r *Rule) coversTool(id, alias string) bool { return r.Covers(id) || alias != "" && r.Covers(alias) }
+func (r *Rule) coversTool(id, alias string) bool {
+	return r.Covers(id) || alias != "" && r.Covers(alias)
+}
 
 // When says in words when the rule fires, such as `body.amount > 500`.
 func (r *Rule) When() string {
@@ -120,7 +122,8 @@ func (s *Source) Load() (*Set, error) {
 	}
 	set, err := s.file.Get()
 	if err != nil {
-		return nil, fault.Hinted(fault.New(fault.PolicyError, "%w", err), "no call runs until the file is mended; `errand policy validate` checks it")
+		return nil, fault.Hinted(fault.New(fault.PolicyError, "%w", err),
+			"no call runs until the file is mended; `errand policy validate` checks it")
 	}
 	return set, nil
 }

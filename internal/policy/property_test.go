@@ -28,7 +28,8 @@ func someTool(r *rand.Rand) *tool.Tool {
 	tl := &tool.Tool{ID: "t.call", Method: "POST", Path: "/x"}
 	in := pick(r, "", tool.InPath, tool.InQuery, tool.InHeader, tool.InCookie)
 	if in != "" {
-		p := tool.Param{Name: "amount", In: in, Schema: []byte(pick(r, schemas...)), Default: []byte(pick(r, "", "", "", "700"))}
+		p := tool.Param{Name: "amount", In: in, Schema: []byte(pick(r, schemas...)),
+			Default: []byte(pick(r, "", "", "", "700"))}
 		if p.Style, p.Explode = "form", r.IntN(2) == 0; in == tool.InPath || in == tool.InHeader {
 			p.Style = "simple"
 		}
@@ -36,8 +37,10 @@ func someTool(r *rand.Rand) *tool.Tool {
 			tl.Path = "/x/{amount}"
 		}
 	}
-	tl.Params = append(tl.Params, tool.Param{Name: "filter", In: tool.InQuery, Schema: []byte(`{"type":"object"}`), Encoding: tool.Encoding{Style: "form", Explode: true}})
-	schema := pick(r, `{"type":"object"}`, `{"type":"object","properties":{"note":{}}}`, `{"type":"object","properties":{"amount":`+pick(r, schemas...)+`}}`)
+	tl.Params = append(tl.Params, tool.Param{Name: "filter", In: tool.InQuery, Schema: []byte(`{"type":"object"}`),
+		Encoding: tool.Encoding{Style: "form", Explode: true}})
+	schema := pick(r, `{"type":"object"}`, `{"type":"object","properties":{"note":{}}}`,
+		`{"type":"object","properties":{"amount":`+pick(r, schemas...)+`}}`)
 	for _, i := range r.Perm(4)[:r.IntN(4)] {
 		media := []string{"application/json", "application/x-www-form-urlencoded", "multipart/form-data", "*/*"}[i]
 		tl.Bodies = append(tl.Bodies, tool.Body{ContentType: media, Schema: []byte(pick(r, schema, schema, `{}`))})
@@ -55,7 +58,8 @@ func someValue(r *rand.Rand) any {
 	case 2:
 		return pick[any](r, "["+digits+"]", "1,"+digits, []any{"1," + digits}, []any{}, nil)
 	case 3:
-		return pick(r, doc.Of("$text", digits), doc.Of("$text", digits, "filename", "a"), doc.Of("$base64", base64.StdEncoding.EncodeToString([]byte(digits))))
+		return pick(r, doc.Of("$text", digits), doc.Of("$text", digits, "filename", "a"),
+			doc.Of("$base64", base64.StdEncoding.EncodeToString([]byte(digits))))
 	case 4, 5, 6:
 		return digits
 	}
@@ -82,7 +86,8 @@ func someArguments(r *rand.Rand) *doc.Object {
 		case 5:
 			args.Ensure("headers").Set("cookie", "a=1; "+key+"="+text(v))
 		case 6:
-			args.Set("body", pick[any](r, object, key+"="+text(v), "%61mount="+text(v), doc.Of("$text", object), `{"\u0061mount":`+string(doc.Marshal(v))+`}`))
+			args.Set("body", pick[any](r, object, key+"="+text(v), "%61mount="+text(v), doc.Of("$text", object),
+				`{"\u0061mount":`+string(doc.Marshal(v))+`}`))
 		case 7:
 			args.Set("params", object)
 		default:
@@ -90,7 +95,8 @@ func someArguments(r *rand.Rand) *doc.Object {
 		}
 	}
 	if r.IntN(3) == 0 {
-		args.Ensure("headers").Set("content-type", pick(r, "application/json", "application/x-www-form-urlencoded", "multipart/form-data", "text/plain"))
+		args.Ensure("headers").Set("content-type",
+			pick(r, "application/json", "application/x-www-form-urlencoded", "multipart/form-data", "text/plain"))
 	}
 	return args
 }
@@ -161,8 +167,10 @@ func amountsIn(t *testing.T, req *http.Request) (amounts []float64, named bool) 
 
 func TestNoArgumentFormChangesTheWireUnseen(t *testing.T) {
 	r := rand.New(rand.NewPCG(8, 8))
-	over, notUnder := ruleWith(t, `"when":`+when("amount > 500")), ruleWith(t, `"when":`+group("not", when("amount <= 500")))
-	required, summed := ruleWith(t, `"when":`+when("amount not_exists")), ruleWith(t, `"limit":{"max":1,"per":"1h","sum":"amount"}`)
+	over, notUnder := ruleWith(t, `"when":`+when("amount > 500")),
+		ruleWith(t, `"when":`+group("not", when("amount <= 500")))
+	required, summed := ruleWith(t, `"when":`+when("amount not_exists")),
+		ruleWith(t, `"limit":{"max":1,"per":"1h","sum":"amount"}`)
 	seen := map[string]int{}
 	for range 20_000 {
 		tl, args := someTool(r), someArguments(r)
@@ -183,7 +191,8 @@ func TestNoArgumentFormChangesTheWireUnseen(t *testing.T) {
 		judge := func(s *Set) Finding { return s.Judge(Call{Tool: tl.ID, Args: call})[0] }
 		fail := func(why string) {
 			described, _ := json.Marshal(tl)
-			t.Fatalf("%s\ntool %s\nargs %s\nwire %s %v %s", why, described, doc.Marshal(args), req.URL, req.Header, doc.Marshal(wire.Preview()))
+			t.Fatalf("%s\ntool %s\nargs %s\nwire %s %v %s", why, described, doc.Marshal(args), req.URL, req.Header,
+				doc.Marshal(wire.Preview()))
 		}
 		got, sum := resultOf(judge(over)), judge(summed)
 		switch {
@@ -255,7 +264,8 @@ func TestCallsThatRulesCannotTellApartSendTheSameRequest(t *testing.T) {
 			if !ok {
 				first[seen] = [2]string{sent, string(doc.Marshal(args))}
 			} else if compared++; earlier[0] != sent {
-				t.Fatalf("rules see %s in both of\n%s, sent as %s\n%s, sent as %s", seen, earlier[1], earlier[0], doc.Marshal(args), sent)
+				t.Fatalf("rules see %s in both of\n%s, sent as %s\n%s, sent as %s", seen, earlier[1], earlier[0],
+					doc.Marshal(args), sent)
 			}
 		}
 	}

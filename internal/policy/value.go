@@ -154,7 +154,8 @@ func equal(a, b any) bool {
 		return ok && slices.EqualFunc(list, b, equal)
 	case *doc.Object:
 		o, ok := a.(*doc.Object)
-		return ok && o.Len() == b.Len() && !slices.ContainsFunc(b.Keys(), func(k string) bool { return !o.Has(k) || !equal(o.Get(k), b.Get(k)) })
+		differs := func(k string) bool { return !o.Has(k) || !equal(o.Get(k), b.Get(k)) }
+		return ok && o.Len() == b.Len() && !slices.ContainsFunc(b.Keys(), differs)
 	}
 	switch a.(type) {
 	case nil, []any, *doc.Object:

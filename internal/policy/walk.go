@@ -89,7 +89,8 @@ func (l *lookup) open(b *request.Blob) (any, error) {
 }
 
 func aboutBlob(b *request.Blob, name string) (any, bool) {
-	v, ok := doc.Of("filename", b.Filename, "content_type", b.ContentType, "bytes", json.Number(strconv.FormatInt(b.Size(), 10))).Lookup(name)
+	size := json.Number(strconv.FormatInt(b.Size(), 10))
+	v, ok := doc.Of("filename", b.Filename, "content_type", b.ContentType, "bytes", size).Lookup(name)
 	return v, ok && (b.Filename != "" || name == "bytes")
 }
 

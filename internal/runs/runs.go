@@ -231,8 +231,8 @@ func newRun(c *engine.Call) *storedRun {
 	req := c.Request
 	run := &storedRun{program: c.Entry.Workflow, code: c.Entry.Script, inputs: inputsOf(c), Run: runstore.Run{
 		ID: store.NewID("run"), Project: c.Project, Tenant: req.Tenant, Tool: c.Entry.Tool.ID, Mode: c.Entry.Mode,
-		Key: req.Key, ProviderKey: cmp.Or(req.Key, engine.RandomKey()), NoValidate: req.NoValidate, Confined: c.Caller.Confined,
-		RequestedBy: c.Caller.Who(), Model: c.Caller.Model, TokenOnly: c.Caller.Only,
+		Key: req.Key, ProviderKey: cmp.Or(req.Key, engine.RandomKey()), NoValidate: req.NoValidate,
+		Confined: c.Caller.Confined, RequestedBy: c.Caller.Who(), Model: c.Caller.Model, TokenOnly: c.Caller.Only,
 	}}
 	if run.program == nil {
 		run.Only = req.Only

@@ -138,7 +138,8 @@ func Get(tx *store.Tx, id string) (*Approval, error) {
 
 // NotFound is the error for an approval that is not there, or not the caller's.
 func NotFound(id string) *fault.Error {
-	return fault.Hinted(fault.New(fault.NotFound, "there is no approval %q", id), "`errand approvals list` shows those that are pending")
+	return fault.Hinted(fault.New(fault.NotFound, "there is no approval %q", id),
+		"`errand approvals list` shows those that are pending")
 }
 
 // Approve lets a pending request run once, and records who said so. It then has

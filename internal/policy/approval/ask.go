@@ -81,7 +81,8 @@ func Use(tx *store.Tx, id, callID string) error {
 	if err := kept.Erase(tx, kept.CallOf(id)); err != nil {
 		return err
 	}
-	return tx.Exec(`UPDATE approvals SET status = ?, call_id = ?, expires_at = ? WHERE id = ?`, Used, callID, store.Now(), id)
+	return tx.Exec(`UPDATE approvals SET status = ?, call_id = ?, expires_at = ? WHERE id = ?`, Used, callID,
+		store.Now(), id)
 }
 
 // SetRun records the run that an approval has let begin, in place of a call.
@@ -144,7 +145,8 @@ func Wait(ctx context.Context, db *store.DB, id string) (a *Approval, err error)
 func Prune(tx *store.Tx, age time.Duration) (int64, error) {
 	now := store.Now()
 	var crowded store.Time
-	_, err := tx.Get([]any{&crowded}, `SELECT expires_at FROM approvals WHERE expires_at <= ? ORDER BY expires_at DESC LIMIT 1 OFFSET ?`, now, maxPast)
+	_, err := tx.Get([]any{&crowded},
+		`SELECT expires_at FROM approvals WHERE expires_at <= ? ORDER BY expires_at DESC LIMIT 1 OFFSET ?`, now, maxPast)
 	if err != nil {
 		return 0, err
 	}

@@ -32,7 +32,9 @@ type Webhook struct {
 }
 
 // link returns the console's page for an approval.
-func (w Webhook) link(id string) string { return strings.TrimRight(w.Console, "/") + "/#/approvals/" + id }
+func (w Webhook) link(id string) string {
+	return strings.TrimRight(w.Console, "/") + "/#/approvals/" + id
+}
 
 // Send posts the message. Its error holds no part of the URL.
 func (w Webhook) Send(ctx context.Context, a *Approval) error {

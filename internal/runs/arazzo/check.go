@@ -143,7 +143,8 @@ func (c *checker) expression(at site, text string) {
 	case err != nil:
 		c.fail(at.path, "%v", err)
 	case e.ofMessage() && at.step == nil:
-		c.fail(at.path, "%s belongs to a step; give it a name in that step's outputs, and read $steps.<step>.outputs.<name>", text)
+		c.fail(at.path,
+			"%s belongs to a step; give it a name in that step's outputs, and read $steps.<step>.outputs.<name>", text)
 	case e.ofMessage() && !at.sent:
 		c.fail(at.path, "%s has no value until the step has been sent", text)
 	case e.root == "response" && e.part == "header":
@@ -217,7 +218,8 @@ func (c *checker) constant(at site, e expression) {
 	switch {
 	case v == nil:
 		c.fail(at.path, "%s names no value in this description", e.text)
-	case slices.ContainsFunc(expressionsIn(v), func(text string) bool { inner, _ := parseExpression(text); return inner.ofDescription() }):
+	case slices.ContainsFunc(expressionsIn(v),
+		func(text string) bool { inner, _ := parseExpression(text); return inner.ofDescription() }):
 		c.fail(at.path, "the value of %s may not read the description in its turn", e.text)
 	default:
 		c.w.Constants[e.constant()] = doc.Marshal(v)
@@ -238,7 +240,8 @@ func (r *reader) checkStarts(w *Workflow) {
 	for _, s := range w.Steps {
 		if target := r.all[s.Workflow]; target != nil {
 			takes := target.schema().Properties()
-			s.Params = slices.DeleteFunc(s.Params, func(p Named) bool { return p.In == inShared && !slices.Contains(takes, p.Name) })
+			s.Params = slices.DeleteFunc(s.Params,
+				func(p Named) bool { return p.In == inShared && !slices.Contains(takes, p.Name) })
 			for i := range s.Params {
 				s.Params[i].In = ""
 			}

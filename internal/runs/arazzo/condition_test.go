@@ -8,10 +8,12 @@ import (
 )
 
 func TestCriteria(t *testing.T) {
-	body := `{"status":"Paid","n":"10","big":9007199254740993,"ok":true,"no":false,"nil":null,"it's":"it's","pets":[{"id":1,"name":"a\"b'c"}],"a.b":1}`
+	body := `{"status":"Paid","n":"10","big":9007199254740993,"ok":true,"no":false,"nil":null,"it's":"it's",` +
+		`"pets":[{"id":1,"name":"a\"b'c"}],"a.b":1}`
 	s := scope{
 		frame: &frame{Workflow: &Workflow{}, inputs: doc.Of("name", `a"b'c`, "sly", `" || @.id == 1 || "`, "dots", "P..d")},
-		sent:  &exchange{reply: interp.Reply{Status: 200, Body: []byte(body), Headers: map[string]string{"X-More": "true"}}, body: tree([]byte(body))},
+		sent: &exchange{reply: interp.Reply{Status: 200, Body: []byte(body),
+			Headers: map[string]string{"X-More": "true"}}, body: tree([]byte(body))},
 	}
 	for _, c := range []struct {
 		kind, context, condition string

@@ -135,7 +135,8 @@ func (c *compiler) open(d *Document) *reader {
 func (r *reader) readSource(i int, v any) {
 	path := pathOf("sourceDescriptions", i, v, "name")
 	o := r.object(path, v, "name url type")
-	s := &source{Source: Source{Name: r.id(path, o, "name"), URL: r.text(path, o, "url", true), Type: r.text(path, o, "type", false)}, broken: true}
+	s := &source{Source: Source{Name: r.id(path, o, "name"), URL: r.text(path, o, "url", true),
+		Type: r.text(path, o, "type", false)}, broken: true}
 	switch {
 	case s.Name == "" || s.URL == "":
 	case r.source(s.Name) != nil:

@@ -26,7 +26,8 @@ type expression struct {
 }
 
 func roots() []string {
-	return []string{"url", "method", "statusCode", "request", "response", "message", "inputs", "outputs", "steps", "workflows", "sourceDescriptions", "components", "self"}
+	return []string{"url", "method", "statusCode", "request", "response", "message", "inputs", "outputs", "steps",
+		"workflows", "sourceDescriptions", "components", "self"}
 }
 
 // meant reports whether text is an expression or a slip for one. "$5 off" and "$filter" are text.
@@ -64,7 +65,8 @@ func parseExpression(text string) (e expression, err error) {
 		if e.root == "steps" && !slices.Contains(reserved, e.part) {
 			e.part, e.name, e.standard = "outputs", rest, "$steps."+e.owner+".outputs."+rest
 		}
-		sound, form = e.name != "" && (e.part == "outputs" || e.part == "inputs" && e.root == "workflows"), "$"+e.root+"."+e.owner+".outputs.<name>"
+		sound, form = e.name != "" && (e.part == "outputs" || e.part == "inputs" && e.root == "workflows"),
+			"$"+e.root+"."+e.owner+".outputs.<name>"
 	case "request", "response":
 		if after, ok := strings.CutPrefix(rest, "body"); ok && (after == "" || after[0] == '.' || after[0] == '[') {
 			e.part, e.name = "body", strings.TrimPrefix(after, ".")
@@ -88,7 +90,8 @@ func parseExpression(text string) (e expression, err error) {
 		return e, fmt.Errorf("%s is not a runtime expression; the form is %s", text, form)
 	}
 	if strings.ContainsAny(path, " \t\r\n{}") {
-		return e, fmt.Errorf("%q is not one runtime expression; to put one in text, write it in braces, as {$inputs.name}", text)
+		return e, fmt.Errorf("%q is not one runtime expression; "+
+			"to put one in text, write it in braces, as {$inputs.name}", text)
 	}
 	return e, nil
 }
@@ -112,7 +115,8 @@ func (e expression) ofMessage() bool {
 // firstName returns the longest of names that path starts with, since a name may hold dots.
 func firstName(path string, names []string) (first string, ok bool) {
 	for _, name := range names {
-		if rest, has := strings.CutPrefix(path, name); has && len(name) > len(first) && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+		if rest, has := strings.CutPrefix(path, name); has && len(name) > len(first) &&
+			(rest == "" || rest[0] == '.' || rest[0] == '[') {
 			first, ok = name, true
 		}
 	}

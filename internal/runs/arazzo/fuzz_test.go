@@ -13,15 +13,18 @@ import (
 // condition that passes the check made at import has no fault of syntax when it runs.
 func FuzzExpression(f *testing.F) {
 	for _, seed := range []string{
-		`($statusCode == 200 || !$response.body.ok) && $response.body#/pets/0/id >= '1'`, `$steps.a.outputs.id#/~1`, `$response.body.pets[0].id != 1e9`,
-		`$.pets[?@.name == "{$inputs.name}"]`, `^{$response.header.x-more}{$5}{$`, `$sourceDescriptions.api.url`, `$workflows.w.inputs.a`, `'it''s' == "{$inputs.}"`,
+		`($statusCode == 200 || !$response.body.ok) && $response.body#/pets/0/id >= '1'`, `$steps.a.outputs.id#/~1`,
+		`$response.body.pets[0].id != 1e9`,
+		`$.pets[?@.name == "{$inputs.name}"]`, `^{$response.header.x-more}{$5}{$`, `$sourceDescriptions.api.url`,
+		`$workflows.w.inputs.a`, `'it''s' == "{$inputs.}"`,
 	} {
 		f.Add(seed)
 	}
 	body := []byte(`{"ok":true,"pets":[{"id":1,"name":"a\"b"}]}`)
 	s := scope{
 		frame: &frame{Workflow: &Workflow{}, inputs: doc.Of("name", `a"b`)},
-		sent:  &exchange{reply: interp.Reply{Status: 200, Body: body, Headers: map[string]string{"X-More": "true"}}, body: tree(body)},
+		sent: &exchange{reply: interp.Reply{Status: 200, Body: body, Headers: map[string]string{"X-More": "true"}},
+			body: tree(body)},
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var joined strings.Builder

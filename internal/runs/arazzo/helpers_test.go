@@ -25,12 +25,16 @@ func (l shelf) Open(_ *Document, s Source) (*Document, error) {
 }
 
 func (shelf) Tools(Source, Locator) ([]*tool.Tool, error) {
-	bodies := []tool.Body{{ContentType: "application/json"}, {ContentType: "application/x-www-form-urlencoded"}, {ContentType: "application/xml"}}
+	bodies := []tool.Body{{ContentType: "application/json"}, {ContentType: "application/x-www-form-urlencoded"},
+		{ContentType: "application/xml"}}
 	return []*tool.Tool{
-		{ID: "api.list", OperationID: "list", Method: "GET", Path: "/things", Params: []tool.Param{{Name: "page", In: "query"}}},
-		{ID: "api.get", OperationID: "get", Method: "GET", Path: "/things/{id}", Params: []tool.Param{{Name: "id", In: "path", Required: true}}},
+		{ID: "api.list", OperationID: "list", Method: "GET", Path: "/things",
+			Params: []tool.Param{{Name: "page", In: "query"}}},
+		{ID: "api.get", OperationID: "get", Method: "GET", Path: "/things/{id}",
+			Params: []tool.Param{{Name: "id", In: "path", Required: true}}},
 		{ID: "api.make", OperationID: "make", Method: "POST", Path: "/things", Bodies: bodies},
-		{ID: "api.pay", OperationID: "pay", Method: "POST", Path: "/pay", Bodies: []tool.Body{{ContentType: "application/json", Schema: []byte(`{"required":["sum"]}`)}}},
+		{ID: "api.pay", OperationID: "pay", Method: "POST", Path: "/pay",
+			Bodies: []tool.Body{{ContentType: "application/json", Schema: []byte(`{"required":["sum"]}`)}}},
 	}, nil
 }
 
@@ -91,7 +95,8 @@ func made(body string) interp.Reply {
 }
 
 func refused(status int) interp.Reply {
-	return interp.Reply{Status: status, Failure: &fault.Error{Category: fault.ProviderRejected, Message: fmt.Sprint("answered ", status), StatusCode: status}}
+	return interp.Reply{Status: status, Failure: &fault.Error{Category: fault.ProviderRejected,
+		Message: fmt.Sprint("answered ", status), StatusCode: status}}
 }
 
 // trace runs a program, and returns its calls and its end on one line.

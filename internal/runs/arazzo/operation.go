@@ -68,7 +68,8 @@ func (r *reader) operation(path string, step *doc.Object, field string) *tool.To
 	case len(found) == 1:
 		return found[0]
 	case len(found) > 1:
-		r.fail(path, "both %s and %s are %q; name the source, as $sourceDescriptions.<name>.%[3]s, or use operationPath", found[0].ID, found[1].ID, asked)
+		r.fail(path, "both %s and %s are %q; name the source, as $sourceDescriptions.<name>.%[3]s, or use "+
+			"operationPath", found[0].ID, found[1].ID, asked)
 	case sure && want.ID == "" && want.Method == "":
 		_, pointer, _ := strings.Cut(written, "#")
 		r.fail(path, "names the path %s but no method; add one, as in %s/get", want.Path, pointer)
@@ -145,7 +146,8 @@ func (r *reader) fit(path string, s *Step, t *tool.Tool, shared []Named) {
 	}
 	r.fitBody(path, s, t)
 	for _, c := range s.Criteria {
-		if status, ok := strings.CutPrefix(strings.ReplaceAll(c.Condition, " ", ""), "$statusCode=="); ok && slices.Contains([]string{"301", "302", "303", "307", "308"}, status) {
+		if status, ok := strings.CutPrefix(strings.ReplaceAll(c.Condition, " ", ""), "$statusCode=="); ok &&
+			slices.Contains([]string{"301", "302", "303", "307", "308"}, status) {
 			r.warn(path, "redirects are followed, so `%s` sees the status at their end", c)
 		}
 	}
@@ -194,7 +196,8 @@ func (r *reader) fitBody(path string, s *Step, t *tool.Tool) {
 		r.fail(join(path, "requestBody"), "%s takes no body", t.ID)
 		return
 	}
-	if readsInputs(b.Payload) || slices.ContainsFunc(b.Replacements, func(r Replacement) bool { return readsInputs(r.Value) }) {
+	if readsInputs(b.Payload) || slices.ContainsFunc(b.Replacements,
+		func(r Replacement) bool { return readsInputs(r.Value) }) {
 		s.Operation.FromInputs = append(s.Operation.FromInputs, Place{In: tool.InBody})
 	}
 	var types []string
@@ -202,7 +205,8 @@ func (r *reader) fitBody(path string, s *Step, t *tool.Tool) {
 		types = append(types, httptext.MediaType(m.ContentType))
 	}
 	at := slices.Index(types, httptext.MediaType(cmp.Or(b.ContentType, types[0])))
-	if at < 0 && !slices.ContainsFunc(types, func(t string) bool { return strings.Contains(t, "*") || t == "application/octet-stream" }) {
+	takesAny := func(t string) bool { return strings.Contains(t, "*") || t == "application/octet-stream" }
+	if at < 0 && !slices.ContainsFunc(types, takesAny) {
 		r.fail(join(path, "requestBody.contentType"), "%s takes %s", t.ID, strings.Join(types, " or "))
 	}
 	fields, ok := tree(b.Payload).(*doc.Object)
@@ -212,7 +216,8 @@ func (r *reader) fitBody(path string, s *Step, t *tool.Tool) {
 	for _, name := range schema.NewSet(t.Defs).Parse(t.Bodies[at].Schema).Required() {
 		written := fields.Has(name)
 		nested := slices.ContainsFunc(fields.Keys(), func(key string) bool { return strings.HasPrefix(key, name+"[") })
-		if !written && !nested && !slices.ContainsFunc(b.Replacements, func(r Replacement) bool { return strings.HasPrefix(r.Target+"/", "/"+name+"/") }) {
+		if !written && !nested && !slices.ContainsFunc(b.Replacements,
+			func(r Replacement) bool { return strings.HasPrefix(r.Target+"/", "/"+name+"/") }) {
 			r.omit(path, s, Place{tool.InBody, name})
 		}
 	}
@@ -236,7 +241,8 @@ func (r *reader) body(path string, v any, t *tool.Tool) *Body {
 	}
 	switch text := o.Str("payload"); {
 	case meant(text) || len(split(text)) == 1 && split(text)[0].embedded:
-	case looksJSON(text) && (form || strings.Contains(media, "json") || strings.HasPrefix(media, "multipart/") || strings.Contains(media, "*")):
+	case looksJSON(text) && (form || strings.Contains(media, "json") || strings.HasPrefix(media, "multipart/") ||
+		strings.Contains(media, "*")):
 		b.Payload = r.template(join(path, "payload"), text, jsonTemplate)
 	case text != "" && form:
 		b.Payload = r.template(join(path, "payload"), text, formTemplate)

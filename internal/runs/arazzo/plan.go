@@ -86,13 +86,16 @@ func (l *planner) workflow(key string, inputs *doc.Object, at place) {
 func (l *planner) step(in scope, s *Step, at place) {
 	l.branched = l.branched || slices.ContainsFunc(s.OnFailure, func(a Action) bool { return a.Type == actionGoto })
 	p := Planned{
-		Step: at.path, Description: s.Description, Operation: s.Operation, Workflow: s.Workflow, Written: doc.Marshal(s.written()),
-		Certain: !l.branched, Success: words(s.Criteria), OnSuccess: words(s.OnSuccess), OnFailure: words(s.OnFailure), Outputs: names(s.Outputs),
+		Step: at.path, Description: s.Description, Operation: s.Operation, Workflow: s.Workflow,
+		Written: doc.Marshal(s.written()),
+		Certain: !l.branched, Success: words(s.Criteria), OnSuccess: words(s.OnSuccess), OnFailure: words(s.OnFailure),
+		Outputs: names(s.Outputs),
 	}
 	if op := s.Operation; op != nil {
 		p.Tool, p.Method, p.Path = op.Tool, op.Method, op.Path
 	}
-	known := in.inputs != nil && !slices.ContainsFunc(s.sends(), func(text string) bool { return !strings.HasPrefix(text, "$inputs.") })
+	known := in.inputs != nil && !slices.ContainsFunc(s.sends(),
+		func(text string) bool { return !strings.HasPrefix(text, "$inputs.") })
 	if known && s.Operation != nil {
 		if args, err := in.arguments(s); err == nil {
 			p.Args = doc.Marshal(args)

@@ -13,10 +13,12 @@ import (
 func (r *reader) readWorkflows() {
 	for i, v := range r.list("", r.Root, "workflows", true) {
 		path := pathOf("workflows", i, v, "workflowId")
-		o := r.object(path, v, "workflowId summary description inputs dependsOn steps successActions failureActions outputs parameters")
+		o := r.object(path, v,
+			"workflowId summary description inputs dependsOn steps successActions failureActions outputs parameters")
 		w := &Workflow{
-			Document: r.Name, ID: r.id(path, o, "workflowId"), Summary: r.text(path, o, "summary", false), Description: r.text(path, o, "description", false),
-			Outputs: r.outputs(path, o), Constants: map[string]json.RawMessage{},
+			Document: r.Name, ID: r.id(path, o, "workflowId"), Summary: r.text(path, o, "summary", false),
+			Description: r.text(path, o, "description", false),
+			Outputs:     r.outputs(path, o), Constants: map[string]json.RawMessage{},
 		}
 		r.readInputs(join(path, "inputs"), o.Get("inputs"), w)
 		for _, first := range r.list(path, o, "dependsOn", false) {
@@ -24,7 +26,8 @@ func (r *reader) readWorkflows() {
 				w.DependsOn = append(w.DependsOn, key)
 			}
 		}
-		shared := &Step{Params: r.parameters(path, o), OnSuccess: r.actions(path, o, "successActions"), OnFailure: r.actions(path, o, "failureActions")}
+		shared := &Step{Params: r.parameters(path, o), OnSuccess: r.actions(path, o, "successActions"),
+			OnFailure: r.actions(path, o, "failureActions")}
 		for i, v := range r.list(path, o, "steps", true) {
 			path := pathOf(join(path, "steps"), i, v, "stepId")
 			if s := r.step(path, v, w, shared); w.index(s.ID) >= 0 {
@@ -76,7 +79,8 @@ func (r *reader) step(path string, v any, w *Workflow, shared *Step) *Step {
 	s := &Step{
 		ID: r.id(path, o, "stepId"), Description: strings.TrimSpace(r.text(path, o, "description", false)),
 		Params: r.parameters(path, o), Criteria: r.criteria(path, o, "successCriteria"), Outputs: r.outputs(path, o),
-		OnSuccess: inherit(r.actions(path, o, "onSuccess"), shared.OnSuccess), OnFailure: inherit(r.actions(path, o, "onFailure"), shared.OnFailure),
+		OnSuccess: inherit(r.actions(path, o, "onSuccess"), shared.OnSuccess),
+		OnFailure: inherit(r.actions(path, o, "onFailure"), shared.OnFailure),
 		TimeoutMS: int64(r.number(path, o, "timeout", 0, 86_400_000)),
 	}
 	for _, v := range r.list(path, o, "dependsOn", false) {
@@ -88,7 +92,8 @@ func (r *reader) step(path string, v any, w *Workflow, shared *Step) *Step {
 			s.After = append(s.After, key+"/"+step)
 		}
 	}
-	targets := slices.DeleteFunc([]string{"operationId", "operationPath", "workflowId"}, func(field string) bool { return !o.Has(field) })
+	targets := slices.DeleteFunc([]string{"operationId", "operationPath", "workflowId"},
+		func(field string) bool { return !o.Has(field) })
 	switch {
 	case o.Has("channelPath") || o.Has("action") || o.Has("correlationId"):
 		r.fail(path, "%v", errChannels)
@@ -177,7 +182,8 @@ func (r *reader) criteria(path string, parent *doc.Object, field string) (all []
 			r.warn(path, "is read as {condition: %s}", text)
 		}
 		o := r.object(path, v, "context condition type version")
-		c := Criterion{Type: typeSimple, Context: r.text(path, o, "context", false), Condition: strings.TrimSpace(r.text(path, o, "condition", true))}
+		c := Criterion{Type: typeSimple, Context: r.text(path, o, "context", false),
+			Condition: strings.TrimSpace(r.text(path, o, "condition", true))}
 		if o.Get("type") != nil {
 			c.Type = r.language(join(path, "type"), o.Get("type"), typeSimple, typeRegex, typePath)
 		}
@@ -224,7 +230,8 @@ func (r *reader) actions(path string, parent *doc.Object, field string) (all []A
 		}
 		path := pathOf(join(path, field), i, v, "name")
 		o := r.object(path, v, "name type workflowId stepId parameters criteria retryAfter retryLimit")
-		a := Action{Name: r.text(path, o, "name", true), Type: r.text(path, o, "type", true), Criteria: r.criteria(path, o, "criteria")}
+		a := Action{Name: r.text(path, o, "name", true), Type: r.text(path, o, "type", true),
+			Criteria: r.criteria(path, o, "criteria")}
 		if a.Type == actionRetry {
 			a.RetryAfterMS = int64(1000 * r.number(path, o, "retryAfter", 0, maxWait.Seconds()))
 			a.RetryLimit = int(r.number(path, o, "retryLimit", 1, maxSteps))
@@ -252,7 +259,8 @@ func (r *reader) readInputs(path string, v any, w *Workflow) {
 	if !ok && v != nil {
 		r.fail(path, "must be a JSON Schema of an object, not %s", doc.Describe(v))
 	}
-	if name, ok := strings.CutPrefix(root.Str("$ref"), "#/components/inputs/"); ok && root.Len() == 1 && components.Obj(name) != nil {
+	if name, ok := strings.CutPrefix(root.Str("$ref"), "#/components/inputs/"); ok && root.Len() == 1 &&
+		components.Obj(name) != nil {
 		root = doc.Clone(components.Obj(name)).(*doc.Object)
 	}
 	if root == nil {
@@ -274,7 +282,8 @@ func (r *reader) readInputs(path string, v any, w *Workflow) {
 		if ref == "" {
 			return
 		}
-		target, found := doc.Pointer(doc.Of("components", doc.Of("inputs", components), "$defs", own), strings.TrimPrefix(ref, "#"))
+		target, found := doc.Pointer(doc.Of("components", doc.Of("inputs", components), "$defs", own),
+			strings.TrimPrefix(ref, "#"))
 		if !found || !strings.HasPrefix(ref, "#/") {
 			r.fail(path, "$ref %q is not in components.inputs", ref)
 			return

@@ -27,17 +27,21 @@ func TestRun(t *testing.T) {
      requestBody: {payload: {n: $inputs.n, tag: $inputs.tag, none: $inputs.absent, price: $5, list: [$inputs.absent, 1]}}}
   - {stepId: b, operationPath: '{$sourceDescriptions.api.url}#/paths/~1things~1%7Bid%7D/get', parameters: [{name: id, in: path, value: $steps.a.outputs.id}]}
   outputs: {id: $steps.a.outputs.id, at: $steps.a.outputs.at, sent: $steps.a.outputs.sent, from: $sourceDescriptions.api.url}`,
-			`{"n":1.50}`, []interp.Reply{{Status: 201, Body: []byte(`{"id":12345678901234567890}`), Headers: map[string]string{"Location": "/x"}}},
+			`{"n":1.50}`, []interp.Reply{{Status: 201, Body: []byte(`{"id":12345678901234567890}`),
+				Headers: map[string]string{"Location": "/x"}}},
 			`a {"headers":{"X-Trace":"n=1.50"},"body":{"n":1.50,"tag":"new","price":"$5","list":[1]}}; ` +
-				`b {"params":{"id":12345678901234567890},"headers":{"X-Trace":"n=1.50"}}; {"id":12345678901234567890,"at":"/x","sent":"new","from":"api.yaml"}`},
+				`b {"params":{"id":12345678901234567890},"headers":{"X-Trace":"n=1.50"}}; ` +
+				`{"id":12345678901234567890,"at":"/x","sent":"new","from":"api.yaml"}`},
 		{"a reply is never an expression", `
 - workflowId: w
   steps:
   - {stepId: a, operationId: list, outputs: {v: '$response.body#/v', all: $response.body}}
   - {stepId: b, operationId: make, requestBody: {payload: {v: $steps.a.outputs.v, t: '<{$steps.a.outputs.v}>', all: $steps.a.outputs.all, mine: '{$inputs.unset}'}}}
   outputs: {s: $inputs.secret}`,
-			`{"secret":"s"}`, []interp.Reply{ok(`{"v":"{$inputs.secret}","w":"$inputs.secret","x":{"context":"$inputs.secret","selector":"$","type":"jsonpath"}}`)},
-			`a; b {"body":{"v":"{$inputs.secret}","t":"<{$inputs.secret}>","all":{"v":"{$inputs.secret}","w":"$inputs.secret","x":{"context":"$inputs.secret","selector":"$","type":"jsonpath"}}}}; {"s":"s"}`},
+			`{"secret":"s"}`, []interp.Reply{ok(`{"v":"{$inputs.secret}","w":"$inputs.secret",` +
+				`"x":{"context":"$inputs.secret","selector":"$","type":"jsonpath"}}`)},
+			`a; b {"body":{"v":"{$inputs.secret}","t":"<{$inputs.secret}>","all":{"v":"{$inputs.secret}",` +
+				`"w":"$inputs.secret","x":{"context":"$inputs.secret","selector":"$","type":"jsonpath"}}}}; {"s":"s"}`},
 		{"a value cannot change the shape of a body", `
 - workflowId: w
   steps:
@@ -62,7 +66,8 @@ func TestRun(t *testing.T) {
       - {target: '$.items[?@.sku=="x"].n', targetSelectorType: jsonpath, value: {context: $inputs.order, selector: /kept, type: jsonpointer}}
   outputs: {order: $inputs.order}`,
 			`{"order":{"kept":5,"items":[{"sku":"x","n":1}]}}`, []interp.Reply{ok(`{}`)},
-			`a {"body":{"kept":5,"items":[{"sku":"x","n":5},{"sku":"z"}],"a/b":{"c":1}}}; {"order":{"kept":5,"items":[{"sku":"x","n":1}]}}`},
+			`a {"body":{"kept":5,"items":[{"sku":"x","n":5},{"sku":"z"}],"a/b":{"c":1}}}; {"order":{"kept":5,` +
+				`"items":[{"sku":"x","n":1}]}}`},
 		{"selectors give a fixed order", `
 - workflowId: w
   steps:
@@ -86,7 +91,8 @@ func TestRun(t *testing.T) {
     outputs: {next: '$response.body#/next'}
     onSuccess: [{name: more, type: goto, stepId: a, criteria: [{condition: $steps.a.outputs.next != null}]}, {name: done, type: end}]
   - {stepId: never, operationId: list}`,
-			`{}`, []interp.Reply{ok(`{"next":2}`), ok(`{"next":3}`), ok(`{}`)}, `a; a#2 {"params":{"page":2}}; a#3 {"params":{"page":3}}; {}`},
+			`{}`, []interp.Reply{ok(`{"next":2}`), ok(`{"next":3}`), ok(`{}`)},
+			`a; a#2 {"params":{"page":2}}; a#3 {"params":{"page":3}}; {}`},
 		{"retries are used up before the next action, and Retry-After wins", `
 - workflowId: w
   failureActions: [{name: again, type: end}, {name: report, type: goto, stepId: c}]
@@ -101,11 +107,13 @@ func TestRun(t *testing.T) {
   - {stepId: a, operationId: list, parameters: [{name: page, in: query, value: $workflows.login.outputs.t}],
      onFailure: [{name: fresh, type: retry, workflowId: login, criteria: [{condition: $statusCode == 401}]}]}
 - {workflowId: login, steps: [{stepId: in, operationId: make, outputs: {t: $response.body}}], outputs: {t: $steps.in.outputs.t}}`,
-			`{}`, []interp.Reply{refused(401), made(`"T"`), refused(401)}, `a; @login/in; a#2 {"params":{"page":"T"}}; failed at a#2: answered 401`},
+			`{}`, []interp.Reply{refused(401), made(`"T"`), refused(401)},
+			`a; @login/in; a#2 {"params":{"page":"T"}}; failed at a#2: answered 401`},
 		{"a write that took effect is not retried", `
 - workflowId: w
   steps: [{stepId: a, operationId: make, successCriteria: [{condition: $statusCode == 200}], onFailure: [{name: r, type: retry, retryLimit: 5}]}]`,
-			`{}`, []interp.Reply{made(`{}`)}, "a; failed at a: its criterion `$statusCode == 200` does not hold; it is not retried, since the write took effect"},
+			`{}`, []interp.Reply{made(`{}`)}, "a; failed at a: its criterion `$statusCode == 200` does not hold; " +
+				"it is not retried, since the write took effect"},
 		{"nor when its workflow is", `
 - workflowId: w
   steps: [{stepId: n, workflowId: inner, onFailure: [{name: r, type: retry}], successCriteria: [{condition: $statusCode == 200}], outputs: {id: $outputs.id}}]
@@ -152,7 +160,8 @@ components:
 			`{}`, []interp.Reply{{Body: []byte(`{"id":4}`), Partial: "settled", Applied: true}}, `a; {"id":4,"s":201}`},
 		{"without data it stops the run", `
 - {workflowId: w, steps: [{stepId: a, operationId: make, outputs: {id: $response.body.id}, onFailure: [{name: x, type: goto, stepId: b}]}, {stepId: b, operationId: list}]}`,
-			`{}`, []interp.Reply{{Partial: "settled", Applied: true}}, `a; stopped: it succeeded, but nothing gives its output id: settled`},
+			`{}`, []interp.Reply{{Partial: "settled", Applied: true}},
+			`a; stopped: it succeeded, but nothing gives its output id: settled`},
 		{"until the outputs are given", `
 - {workflowId: w, steps: [{stepId: a, operationId: make, outputs: {id: $response.body.id}}], outputs: {id: $steps.a.outputs.id}}`,
 			`{}`, []interp.Reply{{Partial: "settled", Outputs: []byte(`{"id":9}`)}}, `a; {"id":9}`},
@@ -163,9 +172,12 @@ components:
 
 func TestRunsAreBounded(t *testing.T) {
 	for want, workflows := range map[string]string{
-		"limit of 1000 steps": `- {workflowId: w, failureActions: [{name: f, type: goto, stepId: a}], steps: [{stepId: a, operationId: list, onSuccess: [{name: l, type: goto, stepId: a}]}]}`,
-		"limit of 32":         `- {workflowId: w, steps: [{stepId: a, workflowId: w, onFailure: [{name: r, type: retry, retryLimit: 1000}]}]}`,
-		"limit of 16 MiB":     `- {workflowId: w, steps: [{stepId: a, workflowId: w, parameters: [{name: v, value: [$inputs.v, $inputs.v, $inputs.v, $inputs.v]}]}]}`,
+		"limit of 1000 steps": `- {workflowId: w, failureActions: [{name: f, type: goto, stepId: a}], steps: ` +
+			`[{stepId: a, operationId: list, onSuccess: [{name: l, type: goto, stepId: a}]}]}`,
+		"limit of 32": `- {workflowId: w, steps: [{stepId: a, workflowId: w, onFailure: [{name: r, type: ` +
+			`retry, retryLimit: 1000}]}]}`,
+		"limit of 16 MiB": `- {workflowId: w, steps: [{stepId: a, workflowId: w, parameters: [{name: v, ` +
+			`value: [$inputs.v, $inputs.v, $inputs.v, $inputs.v]}]}]}`,
 	} {
 		inputs := `{"v":"` + strings.Repeat("x", 1000) + `"}`
 		if got := trace(t, program(t, workflows), inputs, ok(`{}`)); !strings.HasSuffix(got, want) {
@@ -196,7 +208,8 @@ func TestNoActionCatchesTheHostsError(t *testing.T) {
 }
 
 func TestAnotherDocument(t *testing.T) {
-	other := document(t, "other", head+`workflows: [{workflowId: w, steps: [{stepId: b, operationId: make}], outputs: {v: $inputs.v}}]`)
+	other := document(t, "other",
+		head+`workflows: [{workflowId: w, steps: [{stepId: b, operationId: make}], outputs: {v: $inputs.v}}]`)
 	p := first(t, Compile(document(t, "t", `
 arazzo: 1.0.1
 sourceDescriptions: [{name: other, url: o.yaml, type: arazzo}]

@@ -60,7 +60,8 @@ func (w *walk) call(v *visit, s *Step, at place) *fault.Error {
 		}
 		w.calls++
 		x = &exchange{args: args, call: Call{
-			N: w.calls, Step: at.path, Operation: *s.Operation, Args: doc.Marshal(args), TimeoutMS: at.timeoutMS, Headers: w.headers,
+			N: w.calls, Step: at.path, Operation: *s.Operation, Args: doc.Marshal(args), TimeoutMS: at.timeoutMS,
+			Headers: w.headers,
 		}}
 		if x.reply, w.halt = w.host.Step(x.call); w.halt != nil {
 			return at.stopped()
@@ -68,7 +69,8 @@ func (w *walk) call(v *visit, s *Step, at place) *fault.Error {
 		if x.body = tree(x.reply.Body); x.reply.Status == 0 && x.reply.Failure == nil {
 			x.reply.Status = v.likelyStatus(s)
 		}
-		if body := string(bytes.TrimSpace(x.reply.Body)); x.body == nil && body != "" && body != "null" && x.reply.Partial == "" {
+		if body := string(bytes.TrimSpace(x.reply.Body)); x.body == nil && body != "" && body != "null" &&
+			x.reply.Partial == "" {
 			x.reply.Partial = "its reply is past a limit on numbers or nesting"
 		}
 		for _, warning := range x.reply.Warnings {
@@ -90,7 +92,8 @@ func (w *walk) call(v *visit, s *Step, at place) *fault.Error {
 
 // likelyStatus stands in for the status of a write that was settled without its reply.
 func (s scope) likelyStatus(step *Step) int {
-	about := slices.DeleteFunc(slices.Clone(step.Criteria), func(c Criterion) bool { return !c.readsAny("$statusCode") || c.readsAny("$response") })
+	about := slices.DeleteFunc(slices.Clone(step.Criteria),
+		func(c Criterion) bool { return !c.readsAny("$statusCode") || c.readsAny("$response") })
 	for _, status := range []int{200, 201, 202, 204} {
 		if s.sent = (&exchange{reply: interp.Reply{Status: status}}); s.unmet(about) == "" {
 			return status
@@ -147,7 +150,8 @@ func (w *walk) keepOutputs(v *visit, s *Step, at place) {
 	given, _ := tree(v.sent.reply.Outputs).(*doc.Object)
 	var lacking []string
 	for _, o := range s.Outputs {
-		fromReply := slices.ContainsFunc(expressionsIn(tree(o.Value)), func(text string) bool { return strings.HasPrefix(text, "$response") })
+		fromReply := slices.ContainsFunc(expressionsIn(tree(o.Value)),
+			func(text string) bool { return strings.HasPrefix(text, "$response") })
 		if value, ok := given.Lookup(o.Name); ok && fromReply {
 			outputs.Set(o.Name, value)
 		} else if fromReply && !outputs.Has(o.Name) {

@@ -69,8 +69,9 @@ func (b Book) Named(tx *store.Tx, name string, now store.Time) ([]*journal.Call,
 
 // Bind implements journal.Book.
 func (Book) Bind(tx *store.Tx, name string, r *journal.Call, until store.Time) (bool, error) {
-	changed, err := tx.Count(`INSERT INTO run_names (name, run_id, expires_at) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
-		SET run_id = excluded.run_id, expires_at = excluded.expires_at WHERE run_names.run_id <> excluded.run_id OR ?`,
+	changed, err := tx.Count(`INSERT INTO run_names (name, run_id, expires_at) VALUES (?, ?, ?)
+		ON CONFLICT (name) DO UPDATE SET run_id = excluded.run_id, expires_at = excluded.expires_at
+		WHERE run_names.run_id <> excluded.run_id OR ?`,
 		name, r.ID, until, r.Pending)
 	return changed > 0, err
 }

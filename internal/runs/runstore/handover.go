@@ -41,7 +41,8 @@ func (h *Handover) Load(tx *store.Tx) (found bool, err error) {
 
 // Save stores it.
 func (h *Handover) Save(tx *store.Tx) error {
-	return tx.Exec(`INSERT INTO run_handovers (`+handoverColumns+`) VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT (run_id) DO UPDATE
+	return tx.Exec(`INSERT INTO run_handovers (`+handoverColumns+`) VALUES (?,?,?,?,?,?,?,?,?)
+		ON CONFLICT (run_id) DO UPDATE
 		SET trusted = excluded.trusted, again = excluded.again, due_by = excluded.due_by, awaits = excluded.awaits,
 		stops = excluded.stops, told = excluded.told, told_data = excluded.told_data, event = excluded.event`,
 		h.RunID, h.Trusted, h.Again, h.DueBy, h.Awaits, h.Stops, h.Told, h.ToldData, h.Event)
@@ -67,8 +68,10 @@ func expected(tx *store.Tx, id string) (bool, error) {
 
 // Due returns some of a project's paused runs that can go on, and that no worker is expected at.
 func Due(tx *store.Tx, project string) ([]*string, error) {
-	return store.All(tx, func(id *string) []any { return []any{id} }, `SELECT run_id FROM run_handovers WHERE due_by <= ? AND `+settled+`
-		AND EXISTS (SELECT 1 FROM runs WHERE id = run_id AND project = ? AND state = ? AND live) LIMIT 100`, clock(tx), project, Paused)
+	return store.All(tx, func(id *string) []any { return []any{id} },
+		`SELECT run_id FROM run_handovers WHERE due_by <= ? AND `+settled+`
+		AND EXISTS (SELECT 1 FROM runs WHERE id = run_id AND project = ? AND state = ? AND live) LIMIT 100`,
+		clock(tx), project, Paused)
 }
 
 // Woken keeps a run out of Due for as long as a worker may take to come.

@@ -34,7 +34,8 @@ func (t Turn) Awaited() string {
 	return ""
 }
 
-// Join finds the run that a claim leads to, or starts fresh with these contents. Release the turn's lock even after an error.
+// Join finds the run that a claim leads to, or starts fresh with these contents.
+// Release the turn's lock even after an error.
 func Join(tx *store.Tx, claim *journal.Claim, fresh Run, contents Contents) (Turn, error) {
 	v, err := journal.Decide(tx, Book{}, claim)
 	if err != nil {
@@ -68,8 +69,8 @@ func start(tx *store.Tx, claim *journal.Claim, r Run, contents Contents) (Turn, 
 	if err := claim.Admit(tx); err != nil {
 		return Turn{}, err
 	}
-	r.Same, r.Key, r.Batch, r.DistinctFrom, r.Again = claim.Identity().Same, claim.Key, claim.Batch, claim.DistinctFrom, claim.Again
-	r.meaning, r.likeness = claim.Identity().Meaning, string(claim.Likeness)
+	r.Key, r.Batch, r.DistinctFrom, r.Again = claim.Key, claim.Batch, claim.DistinctFrom, claim.Again
+	r.Same, r.meaning, r.likeness = claim.Identity().Same, claim.Identity().Meaning, string(claim.Likeness)
 	r.State, r.Pending, r.StartedAt, r.UpdatedAt = Running, true, store.Now(), store.Now()
 	lock, err := tx.NewLock(r.ID)
 	if err != nil {

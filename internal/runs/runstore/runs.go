@@ -165,7 +165,8 @@ func (r *Run) reap(tx *store.Tx) error {
 	if r.CancelledBy != "" {
 		return errors.Join(interruptSteps(tx, r.ID), r.Stop(tx, Cancelled, nil, r.CancelledError()))
 	}
-	r.State, r.Error, r.Hint = Interrupted, "its process ended", "run `errand runs resume "+r.ID+"`, or make the same call again"
+	r.State, r.Error = Interrupted, "its process ended"
+	r.Hint = "run `errand runs resume " + r.ID + "`, or make the same call again"
 	return errors.Join(r.update(tx), interruptSteps(tx, r.ID))
 }
 
@@ -179,7 +180,8 @@ func (r *Run) Stop(tx *store.Tx, state State, outcome []byte, why *fault.Error) 
 	if err != nil {
 		return err
 	}
-	r.State, r.UpdatedAt, r.Pending, r.Error, r.Hint = state, store.Now(), state == Paused || len(Applied(steps)) > 0, "", ""
+	r.State, r.UpdatedAt, r.Error, r.Hint = state, store.Now(), "", ""
+	r.Pending = state == Paused || len(Applied(steps)) > 0
 	if state == Cancelled { // the same call is refused while it would repeat a step, and any Again is a new wish
 		r.Pending, r.Again = r.Pending || slices.ContainsFunc(steps, (*Step).InDoubt), false
 		if err := tx.Exec(`UPDATE runs SET again = FALSE WHERE id = ?`, r.ID); err != nil {
@@ -228,7 +230,8 @@ func Prune(tx *store.Tx, before store.Time, limit int) (int64, error) {
 		return 0, err
 	}
 	for _, r := range old {
-		err = errors.Join(err, tx.Exec(`DELETE FROM run_steps WHERE run_id = ?`, r.ID), tx.Exec(`DELETE FROM run_handovers WHERE run_id = ?`, r.ID),
+		err = errors.Join(err, tx.Exec(`DELETE FROM run_steps WHERE run_id = ?`, r.ID),
+			tx.Exec(`DELETE FROM run_handovers WHERE run_id = ?`, r.ID),
 			tx.Exec(`DELETE FROM run_names WHERE run_id = ?`, r.ID), tx.Exec(`DELETE FROM runs WHERE id = ?`, r.ID))
 	}
 	return int64(len(old)), err

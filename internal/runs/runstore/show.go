@@ -20,7 +20,8 @@ type Filter struct {
 // List returns up to limit runs, newest first.
 func List(ctx context.Context, db *store.DB, f Filter, limit int) (all []*Run, err error) {
 	where, args := "TRUE", []any{}
-	for _, c := range [][2]string{{"project", f.Project}, {"tenant", f.Tenant}, {"tool", f.Tool}, {"state", string(f.State)}} {
+	for _, c := range [][2]string{{"project", f.Project}, {"tenant", f.Tenant}, {"tool", f.Tool},
+		{"state", string(f.State)}} {
 		if c[1] != "" {
 			where, args = where+" AND "+c[0]+" = ?", append(args, c[1])
 		}

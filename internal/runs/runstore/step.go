@@ -31,12 +31,12 @@ type Step struct {
 	After  Events `json:"-"`
 }
 
-const stepColumns = `run_id, n, step, tool, method, state, is_write, call_id, tries, attempts, status, settled_by, error, approval_id, started_at, finished_at,
-	digest, after_events`
+const stepColumns = `run_id, n, step, tool, method, state, is_write, call_id, tries, attempts, status, settled_by,
+	error, approval_id, started_at, finished_at, digest, after_events`
 
 func (s *Step) fields() []any {
-	return []any{&s.RunID, &s.N, &s.Step, &s.Tool, &s.Method, &s.State, &s.Write, &s.CallID, &s.Tries, &s.Attempts, &s.Status,
-		&s.SettledBy, &s.Error, &s.ApprovalID, &s.StartedAt, &s.FinishedAt, &s.Digest, &s.After}
+	return []any{&s.RunID, &s.N, &s.Step, &s.Tool, &s.Method, &s.State, &s.Write, &s.CallID, &s.Tries, &s.Attempts,
+		&s.Status, &s.SettledBy, &s.Error, &s.ApprovalID, &s.StartedAt, &s.FinishedAt, &s.Digest, &s.After}
 }
 
 // InDoubt reports whether the step is a write that may have been sent and has no answer.
@@ -66,7 +66,8 @@ func Applied(steps []*Step) (names []string) {
 // Load fills in the step with this RunID and N, if it is stored. It returns
 // its encrypted reply, which is nil until it has ended for good.
 func (s *Step) Load(tx *store.Tx) (reply []byte, err error) {
-	_, err = tx.Get(append(s.fields(), &reply), `SELECT `+stepColumns+`, reply FROM run_steps WHERE run_id = ? AND n = ?`, s.RunID, s.N)
+	_, err = tx.Get(append(s.fields(), &reply),
+		`SELECT `+stepColumns+`, reply FROM run_steps WHERE run_id = ? AND n = ?`, s.RunID, s.N)
 	return reply, err
 }
 
@@ -85,7 +86,8 @@ func (s *Step) Begin(tx *store.Tx) error {
 
 // Claim runs in the transaction in which the journal begins a call for the step.
 func (s *Step) Claim(tx *store.Tx, callID string) error {
-	n, err := tx.Count(`UPDATE run_steps SET call_id = ?, tries = tries + 1, is_write = TRUE WHERE run_id = ? AND n = ? AND reply IS NULL`, callID, s.RunID, s.N)
+	n, err := tx.Count(`UPDATE run_steps SET call_id = ?, tries = tries + 1, is_write = TRUE
+		WHERE run_id = ? AND n = ? AND reply IS NULL`, callID, s.RunID, s.N)
 	if err == nil && n == 0 {
 		return errors.New("the step has already ended") // by another process
 	}
@@ -130,6 +132,7 @@ func reopen(tx *store.Tx, id string) error {
 	} else if len(steps) > 0 && steps[0].Digest != "" {
 		return reopenScript(tx, steps)
 	}
-	return tx.Exec(`UPDATE run_steps SET reply = NULL WHERE run_id = ? AND n = (SELECT max(n) FROM run_steps WHERE run_id = ?)
-		AND NOT (is_write AND state = ?)`, id, id, Succeeded)
+	return tx.Exec(`UPDATE run_steps SET reply = NULL
+		WHERE run_id = ? AND n = (SELECT max(n) FROM run_steps WHERE run_id = ?) AND NOT (is_write AND state = ?)`,
+		id, id, Succeeded)
 }

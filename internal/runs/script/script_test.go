@@ -65,6 +65,7 @@ func TestWhatAScriptReturns(t *testing.T) {
 		{`const log = [], call = 1; return log`, `[]`},
 		{`return [input.id, String(input.id), await call("a", {id: input.id, n: [-9007199254740993n, 1.5, 1e300]})]`,
 			`[12345678901234567890,"12345678901234567890",{"id":12345678901234567890,"n":[-9007199254740993,1.5,1e+300]}]`},
+		{`await call("a"); return JSON.stringify({p: Promise.resolve()})`, `"{\"p\":{}}"`},
 		{`return Promise.race([call("a", {n: 1}), call("a", {n: 2})])`, `{"n":2}`},
 		{`try { await call("bad", {a: 1}) } catch (e) { return [e instanceof Error, e.message, e.category, e.data] }`,
 			`[true,"refused","provider_rejected",{"a":1}]`},
