@@ -196,7 +196,8 @@ func (c *Connector) gatherClient() error {
 	}
 	if err == nil && c.offer.ClientSecret == "" && flow == auth.FlowClient {
 		return fault.Hinted(fault.New(fault.Auth, "the client credentials flow needs the client's secret"),
-			"pipe it in with --flow %s --stdin or, unless it is a tenant's, set %s_CLIENT_SECRET", flow, auth.Prefix(t.Name))
+			"pipe it in with --flow %s --stdin or, unless it is a tenant's, set %s_CLIENT_SECRET", flow,
+			auth.Prefix(t.Name))
 	}
 	return err
 }

@@ -8,8 +8,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/errand/errand/internal/catalog/tool"
+	"github.com/errand/errand/internal/text/httptext"
 )
 
 // Looking for secrets compares each part of a request with the others, so these bound the time that it takes.
@@ -94,6 +96,9 @@ func parse(text string) (*command, error) {
 	if strings.Count(c.url, "&") >= maxParts {
 		return nil, errTooMany
 	}
+	if slices.ContainsFunc(c.headers, isBadHeader) {
+		return nil, errors.New("a header has a line break, or a character in its name that HTTP does not allow")
+	}
 	if len(c.url) > maxLine || slices.ContainsFunc(c.headers, func(h pair) bool { return len(h.value) > maxLine }) {
 		return nil, errTooLong
 	}
@@ -104,6 +109,12 @@ func parse(text string) (*command, error) {
 		c.method = cmp.Or(c.method, http.MethodPost)
 	}
 	return c, nil
+}
+
+// isBadHeader lets pass what the import leaves out: a variable, and the empty name before :authority.
+func isBadHeader(h pair) bool {
+	return h.name != "" && !httptext.IsToken(h.name) && !strings.Contains(h.name, "{{") ||
+		strings.ContainsFunc(h.value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
 }
 
 // read takes one option with its value, and returns the words after it.
@@ -163,8 +174,8 @@ func (c *command) set(option, value string) error {
 	case "get":
 		c.get = true
 	case "header":
-		if strings.HasPrefix(value, "@") {
-			c.warnings = append(c.warnings, "a file of headers is not read; give each header with -H")
+		if strings.HasPrefix(value, "@") || strings.HasPrefix(value, "{{") && !strings.Contains(value, ":") {
+			c.warnings = append(c.warnings, "headers in a file or a variable are not read; write each out after -H")
 		} else if name, text, ok := strings.Cut(value, ":"); ok && strings.TrimSpace(text) != "" {
 			c.addHeader(strings.TrimSpace(name), strings.TrimSpace(text))
 		}

@@ -10,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/importer"
 	"github.com/errand/errand/internal/importer/postman"
+	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/text/doc"
 )
 
@@ -40,7 +42,9 @@ func Compile(ctx context.Context, text string) (t *tool.Tool, warnings []string,
 		c.warnings = append(c.warnings, "this is GraphQL, but a 200 with errors will count as a success; "+
 			"for true outcomes, import the endpoint with --graphql")
 	}
-	root := doc.Of("info", &doc.Object{}, "variable", secrets, "item", []any{doc.Of("request", request)})
+	// Unless it is told not to, Postman drops the body of a GET. curl sends it, and searches rely on that.
+	item := doc.Of("request", request, "protocolProfileBehavior", doc.Of("disableBodyPruning", true))
+	root := doc.Of("info", &doc.Object{}, "variable", secrets, "item", []any{item})
 	if warnings, err = postman.Reduce(ctx, root); err != nil {
 		return nil, nil, fault.New(fault.Validation, "the curl command has no usable URL or method")
 	}
@@ -52,6 +56,10 @@ func Compile(ctx context.Context, text string) (t *tool.Tool, warnings []string,
 		return nil, nil, err
 	}
 	t = api.Tools[0]
+	if len(t.Bodies) == 0 && (c.data != nil || c.form != nil || c.file) && t.Method == http.MethodGet {
+		c.warnings = append(c.warnings, "the body is left out, since a GET takes only JSON that is written out; "+
+			"to send its fields in the query, add -G")
+	}
 	if isUnreadJSON(request.Obj("body").Str("raw"), t) {
 		c.warnings = append(c.warnings, "the body starts like JSON but is not, so its fields are not known; "+
 			"check that its quotes are plain ones, and escaped as bash or cmd takes them")
@@ -84,12 +92,15 @@ func isUnreadJSON(body string, t *tool.Tool) bool {
 // checkOrigin takes an origin that is written out, or one variable, as in $API/orders.
 func checkOrigin(origin string) error {
 	scheme, host, found := strings.Cut(origin, "://")
+	_, unusable := project.ParseEndpoint(origin)
 	switch {
-	case !found:
+	case strings.HasPrefix(origin, "{") && !found:
 	case scheme != "http" && scheme != "https":
 		return fault.New(fault.Validation, "the curl command's URL must start with https:// or http://")
 	case strings.Contains(host, "{"):
 		return fault.New(fault.Validation, "the curl command's host has a variable; write the host out")
+	case unusable != nil:
+		return fault.New(fault.Validation, "the curl command's URL %w", unusable)
 	}
 	return nil
 }
@@ -126,6 +137,7 @@ func (c *command) takeCredentials() (places []tool.Auth, secrets []any) {
 	for _, p := range kept {
 		c.addQuery(url.QueryEscape(p.name) + "=" + p.value)
 	}
+	c.keepFlags(query)
 	// A browser sends its cookies everywhere. They are the session unless something else is.
 	if cookie != "" && !slices.ContainsFunc(places, func(a tool.Auth) bool { return !isCSRF(a.Name) }) {
 		add(importer.HeaderAuth("Cookie", ""), cookie)
@@ -142,6 +154,21 @@ func (c *command) takeCredentials() (places []tool.Auth, secrets []any) {
 		places = slices.Insert(places, 0, *c.signature)
 	}
 	return places, secrets
+}
+
+// keepFlags puts back a query's names that have no value, since they can choose the operation: DELETE /bucket?policy.
+// Any that is not a short word may be a bare token.
+func (c *command) keepFlags(query string) {
+	isWord := regexp.MustCompile(`^[a-z][A-Za-z_-]{0,23}$`).MatchString
+	for name := range strings.SplitSeq(query, "&") {
+		switch {
+		case name == "" || strings.Contains(name, "="):
+		case isWord(name) && !importer.TokenLike(name):
+			c.addQuery(name)
+		default:
+			c.warnings = append(c.warnings, "a part of the query that has no = is left out, since it may be a secret")
+		}
+	}
 }
 
 func isCredential(name string) bool {

@@ -110,8 +110,11 @@ func TestACommandAsPeoplePasteIt(t *testing.T) {
 		`C:\>curl https://a.test/orders ^ ` + "\r\nMore? " + key + ` -d "{\"item\":\"tea\"}"`: order,
 		`curl "https://a.test/orders" ` + key + ` --data-raw "{""item"":""tea""}"`:            order,
 
-		`curl "https://a.test/%KIND%/%BASE_ID%/caf%C3%A9"`: "GET https://a.test/{KIND}/{BASE_ID}/caf%C3%A9 path:KIND path:BASE_ID",
-		`curl.exe "https://a.test/$env:KIND/${env:ID}"`:    "GET https://a.test/{KIND}/{ID} path:KIND path:ID",
+		`curl "https://a.test/%A_B%/%BA_C%/%C3%A9"`:  "GET https://a.test/{A_B}/{BA_C}/%C3%A9 path:A_B path:BA_C",
+		`curl.exe "https://a.test/$env:A/${env:ID}"`: "GET https://a.test/{A}/{ID} path:A path:ID",
+		`curl -XGET a.test/find -d '{"query":{}}'`:   "GET https://a.test/find application/json[query]",
+		`curl -XDELETE 'a.test/bucket?policy'`:       "DELETE https://a.test/bucket?policy query:policy",
+		`curl 'a.test/hook?7opensesame'`:             "GET https://a.test/hook",
 
 		`curl https://a.test -d ‘{"item":"tea"}’`:                      "curled quotes",
 		`curl https://a.test -H “X-Api-Key:opensesame”`:                "curled quotes",
@@ -140,7 +143,11 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	for options, want := range map[string]string{
 		`-d '{“item”:“tea”}'`:     "starts like JSON",
 		`--json "{"item":"tea"}"`: "starts like JSON",
-		"-H @headers.txt":         "a file of headers",
+		"-H @headers.txt":         "in a file or a variable",
+		`-X GET -d a=1`:           "the body is left out",
+		`--url-query 7abc`:        "has no =",
+		`-H "$AUTH"`:              "in a file or a variable",
+		`-H ":authority: a.test"`: "",
 		`--json '{}'`:             "",
 		`--json @order.json`:      "",
 		`--json "$ORDER"`:         "",

@@ -37,6 +37,7 @@ func FuzzCommand(f *testing.F) {
 		`$ curl -G "https://a.test/{a}/%B_C%?b=c" -d 'e[f]=g' -u a:b > out`,
 		"```\ncurl a.test/:id \\\n> -H 'X-A: b' --json @- <<E\n{\"a\":[1]}\nE\n```",
 		`C:\>curl ^"a.test^" -F f=@a -b c=d`, `curl $API/a -T f --aws-sigv4 aws:amz:r:s`,
+		`curl 0%0`, `curl a.test -H "X A: b"`, `curl a.test -H $'Accept: a/\nb'`,
 	} {
 		f.Add(seed)
 	}

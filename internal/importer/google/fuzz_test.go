@@ -32,7 +32,8 @@ func FuzzCompile(f *testing.F) {
 		}
 		for _, one := range api.Tools {
 			args := sample.Args(one)
-			if _, err := json.Marshal([]any{one, one.Demo, args, request.InputSchema(one)}); err != nil || one.ID == "" {
+			if _, err := json.Marshal([]any{one, one.Demo, args, request.InputSchema(one)}); err != nil ||
+				one.ID == "" {
 				t.Fatalf("%+v: %v", one, err)
 			}
 			call, err := request.Bind(one, args, request.Options{})

@@ -12,7 +12,8 @@ import (
 func FuzzRead(f *testing.F) {
 	f.Add(`{/* a */"servers":{"a":{"command":"x y","env":{"KEY":"${input:k}"}}, // b`+"\n"+
 		`"b":{"url":"https://u:p@a.test/mcp?k=1","headers":{"A":"Bearer ${env:T:-d}"}},},}`, false)
-	f.Add("[mcp_servers.a]\ncommand = 'x'\nargs = [\n'--token', 1]\n# b\n[mcp_servers.b]\nurl = 'http://a.test'\n", true)
+	f.Add("[mcp_servers.a]\ncommand = 'x'\nargs = [\n'--token', 1]\n# b\n[mcp_servers.b]\nurl = 'http://a.test'\n",
+		true)
 	root := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string, isTOML bool) {
 		name := map[bool]string{false: "mcp.json", true: "config.toml"}[isTOML]
@@ -30,7 +31,7 @@ func FuzzRead(f *testing.F) {
 			_, err := mcp.Split(s.Given, func(string) string { return "a-value" })
 			refused(err)
 		}
-		replaced, err := file.Replaced(root, "errand",  []string{file.Servers[0].Name})
+		replaced, err := file.Replaced(root, "errand", []string{file.Servers[0].Name})
 		if refused(err) {
 			return
 		}

@@ -155,7 +155,7 @@ func TestAnEntryForErrandMustServeTheProject(t *testing.T) {
 }
 
 func TestArgumentsOfTheWrongKindAreNotDropped(t *testing.T) {
-	for fields, unfit := range map[string]bool{`"args":"--read-only"`: true, `"env":["A=b"]`: true, `"args":[]`: false} {
+	for fields, unfit := range map[string]bool{`"args":"--safe"`: true, `"env":["A=b"]`: true, `"args":[]`: false} {
 		f, err := Read(saved(t, t.TempDir(), "mcp.json", `{"mcpServers":{"a":{"command":"x",`+fields+`}}}`))
 		if err != nil || strings.Contains(f.Servers[0].Unfit, "must be a list") != unfit {
 			t.Errorf("%s: %+v, %v", fields, f, err)
