@@ -93,7 +93,7 @@ func Run(ctx context.Context, backend Backend, caller api.Caller, b Batch) (*Res
 }
 
 // request returns a line's call.
-func (r *run) request(number int, asked lineCall) api.Request {
+func (r *run) request(number int, asked Call) api.Request {
 	each := r.Each
 	req := api.Request{
 		Tool: asked.Tool, Args: asked.Args, BatchID: r.result.ID, Line: number, Tenant: each.Tenant,

@@ -27,7 +27,7 @@ func FuzzLines(f *testing.F) {
 				t.Fatalf("line %d is %q, want %q", line.Number, line.bytes, want)
 			}
 			lines[line.Number-1] = nil
-			if c, err := line.parse(); err == nil && c.Tool == "" ||
+			if c, err := line.Call(); err == nil && c.Tool == "" ||
 				err != nil && fault.From(err, fault.Internal).Category != fault.Validation {
 				t.Fatalf("line %d gives %+v, %v", line.Number, c, err)
 			}

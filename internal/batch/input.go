@@ -26,8 +26,8 @@ type Text struct {
 	tooLong bool
 }
 
-// lineCall is what a line asks for.
-type lineCall struct {
+// Call is what a line asks for.
+type Call struct {
 	Tool string      `json:"tool"`
 	Args *doc.Object `json:"args"`
 	Key  *string     `json:"key"`
@@ -77,9 +77,9 @@ func readLine(in *bufio.Reader) (t Text, err error) {
 	return t, err
 }
 
-// parse reads the line. With an error, it still names the tool if it can.
-func (t Text) parse() (lineCall, error) {
-	var c lineCall
+// Call reads the line. With an error, it still names the tool if it can.
+func (t Text) Call() (Call, error) {
+	var c Call
 	name := "line " + strconv.Itoa(t.Number)
 	if t.tooLong {
 		return c, fault.New(fault.Validation, "%s is longer than the limit of %d MiB", name, maxLine>>20)

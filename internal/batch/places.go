@@ -40,7 +40,7 @@ func (r *run) findMoved(ctx context.Context, made []journal.Write) error {
 		if err != nil {
 			return err
 		}
-		asked, bad := text.parse()
+		asked, bad := text.Call()
 		if bad != nil {
 			continue
 		}

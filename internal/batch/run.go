@@ -98,7 +98,7 @@ func (r *run) startAll(starting, calls context.Context) error {
 
 // start begins a line's call once there is room for it.
 func (r *run) start(starting, calls context.Context, text Text) error {
-	asked, bad := text.parse()
+	asked, bad := text.Call()
 	l, answer := &Line{Number: text.Number, BatchID: r.result.ID, Tool: asked.Tool}, make(chan *Line, 1)
 	if bad == nil {
 		r.awaitRoom(starting, r.paceOf(starting, asked.Tool))

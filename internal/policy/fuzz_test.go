@@ -22,7 +22,7 @@ func FuzzRules(f *testing.F) {
 			`{"body":{"items":[{"amount":"501"},{"amount":1e30}],"note":"aa","n":1,"m":"1.0"},"headers":{"X-A":"1000"}}`)
 	}
 	f.Fuzz(func(t *testing.T, file, arguments string) {
-		set, err := parse("policies.json", []byte(file))
+		set, err := Parse("policies.json", []byte(file))
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "policies.json") {
 				t.Fatalf("the error does not name the file: %v", err)
@@ -30,7 +30,7 @@ func FuzzRules(f *testing.F) {
 			return
 		}
 		written, _ := json.Marshal(map[string]any{"policies": append([]*Rule{}, set.Rules...)})
-		again, err := parse("written", written)
+		again, err := Parse("written", written)
 		if err != nil {
 			t.Fatalf("%s: %v", written, err)
 		}

@@ -57,7 +57,7 @@ func TestIfMissingIsRefusedWhereItWouldMislead(t *testing.T) {
 		`"limit":{"max":1,"per":"1h","sum":"$tenant"}`:                       "must be an input",
 	} {
 		file := `{"policies":[{"id":"r","target":"*",` + members + `,"action":{"type":"POLICY_BLOCKED"}}]}`
-		if _, err := parse("file", []byte(file)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse("file", []byte(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", members, err)
 		}
 	}

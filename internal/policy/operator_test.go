@@ -17,7 +17,7 @@ func freeForm() *tool.Tool {
 
 func ruleWith(t testing.TB, members string) *Set {
 	t.Helper()
-	set, err := parse("policies.json",
+	set, err := Parse("policies.json",
 		[]byte(`{"policies":[{"id":"r","target":["*"],`+members+`,"action":{"type":"POLICY_BLOCKED"}}]}`))
 	if err != nil {
 		t.Fatal(err)

@@ -13,8 +13,8 @@ import (
 	"github.com/errand/errand/internal/text/doc"
 )
 
-// parse reads the contents of a policies.json. name is for messages.
-func parse(name string, data []byte) (*Set, error) {
+// Parse reads the contents of a policies.json. name is for messages.
+func Parse(name string, data []byte) (*Set, error) {
 	root, err := doc.ParseObject(name, data)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ func TestFormsThatLoad(t *testing.T) {
 		`{"policies":null}`: 0,
 		`{}`:                0,
 	} {
-		if set, err := parse("p.json", []byte(text)); err != nil || len(set.Rules) != rules {
+		if set, err := Parse("p.json", []byte(text)); err != nil || len(set.Rules) != rules {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -63,7 +63,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{rule(`"limit":{"max":-1,"per":"1h"}`), "limit.max must be a number"},
 		{rule(`"limit":{"max":1,"per":"day"}`), "limit.per must be a duration"},
 	} {
-		if _, err := parse("p.json", []byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) ||
+		if _, err := Parse("p.json", []byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) ||
 			strings.Contains(err.Error(), "hooks.example") {
 			t.Errorf("%s: got %v, want %s", c[0], err, c[1])
 		}

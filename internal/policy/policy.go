@@ -109,7 +109,7 @@ type Source struct {
 // Open returns a project's source. Nothing is read before Load.
 func Open(p *project.Project) *Source {
 	path := p.Path(FileName)
-	file := project.NewFile(path, func(data []byte) (*Set, error) { return parse(path, data) })
+	file := project.NewFile(path, func(data []byte) (*Set, error) { return Parse(path, data) })
 	return &Source{path: path, none: empty(), file: file}
 }
 
