@@ -50,6 +50,7 @@ func rows() []row {
 		{"discover-tasks", discoverTasks},
 		{"mcp", mcpBesideFastMCP},
 		{"mcp-source", guardedMCPRead},
+		{"sdk", sdkBesideFetch},
 		{"server", serverThroughput},
 		{"fleet", distantDatabase},
 		{"dbos", besideDBOS},

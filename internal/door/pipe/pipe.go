@@ -39,8 +39,8 @@ type Open func(needsProject bool) (service.Backend, error)
 type door struct {
 	open   Open
 	routes map[string]handler
-	// present ends when calls are to stop, and life when even a write on the wire must.
-	present, life context.Context
+	// present ends when the parent has gone, or the child is told to stop.
+	present context.Context
 
 	writing sync.Mutex
 	out     *bufio.Writer
@@ -55,10 +55,9 @@ type door struct {
 // that does the finishing, when it finds its client gone.
 func Serve(ctx context.Context, open Open, forwards bool, in io.Reader, out io.Writer) {
 	d := &door{open: open, routes: routes(), out: bufio.NewWriterSize(out, 64<<10), running: map[string]*request{}}
-	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	present, leave := context.WithCancel(ctx)
 	defer leave()
-	d.present, d.life = present, life
+	d.present = present
 	d.write("0", func(w io.Writer) error { return encode(w, client.Frame{}) })
 	go func() { // a read cannot be interrupted, so it is left behind
 		d.read(bufio.NewReaderSize(in, 64<<10))
@@ -68,13 +67,17 @@ func Serve(ctx context.Context, open Open, forwards bool, in io.Reader, out io.W
 	if forwards {
 		return
 	}
-	d.mu.Lock()
-	for _, r := range d.running {
-		r.departure.Gone()
-	}
-	d.mu.Unlock()
-	defer time.AfterFunc(grace, func() { end(remote.ErrLeft) }).Stop()
+	d.each((*remote.Departure).Gone)
+	defer time.AfterFunc(grace, func() { d.each(func(call *remote.Departure) { call.Cancel(remote.ErrLeft) }) }).Stop()
 	d.handlers.Wait()
+}
+
+func (d *door) each(tell func(*remote.Departure)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, r := range d.running {
+		tell(&r.departure)
+	}
 }
 
 // read drops a line that has no end, since its parent died while writing it.
@@ -108,7 +111,7 @@ func (d *door) take(line []byte) {
 		return
 	}
 	r := &request{door: d, id: string(id), route: string(route), body: line[len(head):], tooLong: len(line) > maxLine}
-	ctx, cancel := context.WithCancelCause(d.life)
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(d.present))
 	r.departure.Cancel, d.running[r.id] = cancel, r
 	d.handlers.Go(func() {
 		defer cancel(nil)
@@ -126,7 +129,7 @@ func (d *door) write(id string, frame func(io.Writer) error) {
 	d.writing.Lock()
 	defer d.writing.Unlock()
 	_, _ = d.out.WriteString(id + " ")
-	if frame(d.out) != nil { // an unreadable line tells the parent that this child is of no more use
+	if frame(d.out) != nil { // so that the next frame still begins a line
 		_ = d.out.WriteByte('\n')
 	}
 	_ = d.out.Flush()

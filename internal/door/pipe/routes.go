@@ -38,6 +38,8 @@ func routes() map[string]handler {
 	question(all, service.Connect(), inProject)
 	question(all, service.CreateLink(), inProject)
 	question(all, service.ConfirmLink(), inProject)
+	question(all, service.ShowSimulation(), inProject)
+	question(all, service.ResetSimulation(), anywhere)
 	question(all, service.ListConnections(), anywhere)
 	question(all, service.Disconnect(), anywhere)
 	question(all, service.CreateToken(), anywhere)

@@ -66,6 +66,7 @@ with HTTPServer(("127.0.0.1", 0), Shop) as shop, tempfile.TemporaryDirectory() a
         argv = [os.environ.get("ERRAND_BIN") or "errand", *command, "--project", project]
         subprocess.run(argv, cwd=project, stdout=subprocess.DEVNULL, check=True)
 
-    place_order(Errand(project=project))
-    asyncio.run(serve_model(AsyncErrand(project=project)))
+    with Errand(project=project) as client:  # closed only because its project is about to be removed
+        place_order(client)
+        asyncio.run(serve_model(AsyncErrand(project=project)))
     shop.shutdown()

@@ -45,6 +45,7 @@ paths:
   const block = { type: "tool_use", id: "toolu_1", name: tools.anthropic()[0].name, input: {} };
   const answer = await tools.dispatch(block, { onRetry: (event) => console.log(`retry ${event.attempt}: ${event.reason}`) });
   console.log(`the model reads ${JSON.stringify(JSON.parse(answer.content).data)}`);
+  await errand.close(); // only because its project is about to be removed
 } finally {
   shop.close();
   rmSync(project, { recursive: true });

@@ -4,6 +4,7 @@ import { Connections } from "./connections.js";
 import { unsent } from "./error.js";
 import { run } from "./exchange.js";
 import { Approvals, Calls, Runs } from "./records.js";
+import { Simulation } from "./simulation.js";
 import { type Definition, Toolset, type ToolsetOptions } from "./toolset.js";
 import { overrides } from "./transport.js";
 import type { Args, Cancellable, Check, ClientOptions, ExecOptions, Preview, Result, ResumeOptions, ScriptOptions, Token, TokenOptions, Tool, ToolInfo } from "./types.js";
@@ -19,6 +20,8 @@ export class Errand {
   readonly runs: Runs;
   /** Your customers' own accounts. */
   readonly connections: Connections;
+  /** The counts of a test's requests. */
+  readonly simulation: Simulation;
 
   constructor(options: ClientOptions = {}) {
     this.#options = options;
@@ -26,6 +29,7 @@ export class Errand {
     this.approvals = new Approvals(options);
     this.runs = new Runs(options);
     this.connections = new Connections(options);
+    this.simulation = new Simulation(options);
   }
 
   /** Calls an enabled tool. errand does all retrying: do not wrap this in a loop of your own. */

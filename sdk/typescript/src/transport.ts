@@ -7,6 +7,7 @@ import type { ClientOptions } from "./types.js";
 
 // Only the binary knows what these mean. Without it, a test would make real calls.
 const TESTING = ["ERRAND_DEMO", "ERRAND_RECORD", "ERRAND_REPLAY", "ERRAND_FAULTS"];
+const OFF = /^["']*(0|false|no|off)?["']*$/i;
 
 /** What the client changes in this process's environment. */
 export function overrides({ env, server, token }: ClientOptions): Env {
@@ -25,7 +26,7 @@ export function chooseTransport(client: ClientOptions, operation: Operation): Tr
   if (client.project) throw unsent("config", "project cannot be used with ERRAND_URL or server, since the server has its own");
   const url = parseServer(address);
   const token = get("ERRAND_TOKEN") || get("SWYTCHCODE_TOKEN");
-  const need = TESTING.find(get) ??
+  const need = TESTING.find((name) => !OFF.test(get(name))) ??
     (token ? undefined : "a server with no ERRAND_TOKEN") ??
     (operation.fields.files ? "a toolset with files" : undefined) ??
     (isProxied(url, get) ? "HTTPS_PROXY" : undefined);

@@ -59,14 +59,15 @@ export async function openShop(t, ...replies) {
   const env = { ERRAND_HOME: join(project, "home"), ERRAND_KEYRING: "off", SHOP_API_KEY: "the-owners-key" };
   const cli = (...args) => JSON.parse(execFileSync(binary, [...args, "--json", "--project", project], { env, stdio: "pipe" }));
   const description = fileURLToPath(new URL("../../testdata/shop.yaml", import.meta.url));
-  cli("get", description, "--name", "shop", "--base-url", `http://127.0.0.1:${server.address().port}`);
+  const url = `http://127.0.0.1:${server.address().port}`;
+  cli("get", description, "--name", "shop", "--base-url", url);
   cli("add", "shop.*");
   const file = join(project, ".errand/integrations/manifest.json");
   const manifest = JSON.parse(readFileSync(file));
   manifest["shop.shop"].execution_policy = { base_delay_ms: 1, jitter: 0 };
   writeFileSync(file, JSON.stringify(manifest));
 
-  const shop = { requests, replies, project, env, cli, cleanups, options: { project, env } };
+  const shop = { url, requests, replies, project, env, cli, cleanups, options: { project, env } };
   shop.connect = (more) => {
     const errand = new Errand({ ...shop.options, ...more });
     cleanups.push(() => errand.close());

@@ -18,6 +18,7 @@ from ._records import (
     Runs,
     RunState,
 )
+from ._simulation import AsyncSimulation, Simulated, Simulation
 from ._toolset import AsyncToolset, Toolset
 from ._types import (
     Action,
@@ -53,6 +54,7 @@ __all__ = [
     "AsyncConnections",
     "AsyncErrand",
     "AsyncRuns",
+    "AsyncSimulation",
     "AsyncToolset",
     "Call",
     "CallOptions",
@@ -82,6 +84,8 @@ __all__ = [
     "RunState",
     "Runs",
     "ScriptOptions",
+    "Simulated",
+    "Simulation",
     "Token",
     "TokenOptions",
     "Tool",

@@ -10,6 +10,7 @@ from ._error import unsent
 from ._operation import Operation, Settings
 from ._records import Approvals, AsyncApprovals, AsyncCalls, AsyncRuns, Calls, Runs
 from ._run import Request, run_async, run_sync
+from ._simulation import AsyncSimulation, Simulation
 from ._toolset import AsyncToolset, Toolset, list_tools
 from ._types import (
     Check,
@@ -110,6 +111,11 @@ class Errand(_Client):
         """Your customers' own accounts."""
         return Connections(self._settings)
 
+    @property
+    def simulation(self) -> Simulation:
+        """The counts of a test's requests."""
+        return Simulation(self._settings)
+
     def exec(self, tool: str, args: Args = None, **options: Unpack[ExecOptions]) -> Result:
         """Call an enabled tool. errand does all retrying: do not wrap this in a loop of your own."""
         return run_sync(self._settings, Request(_exec(tool, args, options), result, options))
@@ -192,6 +198,11 @@ class AsyncErrand(_Client):
     def connections(self) -> AsyncConnections:
         """Your customers' own accounts."""
         return AsyncConnections(self._settings)
+
+    @property
+    def simulation(self) -> AsyncSimulation:
+        """The counts of a test's requests."""
+        return AsyncSimulation(self._settings)
 
     async def exec(self, tool: str, args: Args = None, **options: Unpack[ExecOptions]) -> Result:
         """Call an enabled tool. errand does all retrying: do not wrap this in a loop of your own."""

@@ -10,6 +10,7 @@ from ._operation import Operation, Settings, Transport
 
 # Only the binary knows what these mean. Without it, a test would make real calls.
 _TESTING = "ERRAND_DEMO", "ERRAND_RECORD", "ERRAND_REPLAY", "ERRAND_FAULTS"
+_OFF = "", "0", "false", "no", "off"
 
 
 def choose_transport(settings: Settings, operation: Operation) -> Transport:
@@ -21,7 +22,7 @@ def choose_transport(settings: Settings, operation: Operation) -> Transport:
     if settings.project:
         raise unsent("config", "project cannot be used with ERRAND_URL or server, since the server has its own")
     address, token = parse_server(url), get("ERRAND_TOKEN") or get("SWYTCHCODE_TOKEN")
-    if need := next(filter(get, _TESTING), None):
+    if need := next((name for name in _TESTING if get(name).strip("\"'").lower() not in _OFF), None):
         return through_child(settings, need)
     if not token:
         return through_child(settings, "a server with no ERRAND_TOKEN")
