@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/errand/errand/internal/fault"
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/redact"
 )
@@ -19,7 +20,7 @@ func (t *Tape) Find(x *Exchange) (places []int) {
 	fewest := math.MaxInt
 	for i, recorded := range t.Exchanges {
 		if recorded.Tool != x.Tool || recorded.Tenant != x.Tenant ||
-			!differences("", recorded.Request, x.Request, func(fault.Problem) bool { return false }) {
+			!differences("", recorded.Request, x.Request, func(difference) bool { return false }) {
 			continue
 		}
 		text := string(doc.Marshal(recorded.Request))
@@ -40,10 +41,10 @@ const mostShown, longestShown = 5, 120
 // Nearest says which exchange is most like x, and how the two differ.
 func (t *Tape) Nearest(x *Exchange) string {
 	const mostCounted = 100
-	nearest, least := -1, []fault.Problem(nil)
+	nearest, least := -1, []difference(nil)
 	for i, recorded := range t.Exchanges {
-		var found []fault.Problem
-		differences("", recorded.subject(), x.subject(), func(p fault.Problem) bool {
+		var found []difference
+		differences("", recorded.subject(), x.subject(), func(p difference) bool {
 			found = append(found, p)
 			return len(found) < mostCounted
 		})
@@ -61,7 +62,7 @@ func (t *Tape) Nearest(x *Exchange) string {
 	}
 	var said []string
 	for _, p := range least[:min(len(least), mostShown)] {
-		said = append(said, p.Path+" "+p.Message)
+		said = append(said, p.String())
 	}
 	if len(least) > mostShown {
 		said = append(said, "more differs")
@@ -95,7 +96,7 @@ type absent struct{}
 
 // differences tells each way in which a value is not the recorded one, for as long as tell returns true.
 // It reports whether it got to the end.
-func differences(path string, recorded, got any, tell func(fault.Problem) bool) bool {
+func differences(path string, recorded, got any, tell func(difference) bool) bool {
 	within := func(name string) string { return strings.TrimPrefix(path+"."+name, ".") }
 	switch want := recorded.(type) {
 	case *doc.Object:
@@ -130,7 +131,21 @@ func differences(path string, recorded, got any, tell func(fault.Problem) bool) 
 			return true
 		}
 	}
-	return tell(fault.Problem{Path: path, Message: fmt.Sprintf("is %s, and on the tape %s", shown(got), shown(recorded))})
+	return tell(difference{path, recorded, got})
+}
+
+// difference is a value that is not the recorded one.
+type difference struct {
+	path          string
+	recorded, got any
+}
+
+func (d difference) String() string {
+	got, recorded := shown(d.got), shown(d.recorded)
+	if got != recorded && norm.NFC.String(got) == norm.NFC.String(recorded) {
+		return fmt.Sprintf("%s is %s as on the tape, but its accents are in another Unicode form", d.path, got)
+	}
+	return fmt.Sprintf("%s is %s, and on the tape %s", d.path, got, recorded)
 }
 
 func member(o *doc.Object, name string) any {

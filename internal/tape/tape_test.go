@@ -102,6 +102,13 @@ func TestAMissSaysWhatDiffers(t *testing.T) {
 	}
 }
 
+func TestAMissNamesADifferenceThatCannotBeSeen(t *testing.T) {
+	composed := &tape.Tape{Exchanges: []*tape.Exchange{asking(`"Zo\u00eb"`)}}
+	if got := composed.Nearest(asking(`"Zoe\u0308"`)); !strings.Contains(got, "another Unicode form") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTheClosestRequestsWin(t *testing.T) {
 	pages := &tape.Tape{Exchanges: []*tape.Exchange{
 		asking(`{"token":"a"}`), asking(`{"token":"b"}`), asking(`{}`), asking(`{"token":"c","n":1}`),
