@@ -54,7 +54,9 @@ func TestGroupsInPostgres(t *testing.T) {
 		var all sync.WaitGroup
 		failures := make([]error, members)
 		for n := range failures {
-			all.Go(func() { failures[n] = db.Grouped().Write(ctx, key(n), func(tx *store.Tx) error { return fn(tx, n) }) })
+			all.Go(func() {
+				failures[n] = db.Grouped().Write(ctx, key(n), func(tx *store.Tx) error { return fn(tx, n) })
+			})
 		}
 		all.Wait()
 		for n, err := range failures {
@@ -142,7 +144,8 @@ func TestGroupsInPostgres(t *testing.T) {
 		})
 		<-held
 		write := func(n int) {
-			if err := db.Grouped().Write(ctx, key(n), func(tx *store.Tx) error { return note(tx, "held", n) }); err != nil {
+			err := db.Grouped().Write(ctx, key(n), func(tx *store.Tx) error { return note(tx, "held", n) })
+			if err != nil {
 				t.Error(err)
 			}
 		}

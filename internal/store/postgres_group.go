@@ -117,7 +117,8 @@ func (e *postgresEngine) runGroup(members []*member) {
 	case len(members) == 1 && err != nil:
 		first.session, first.err = &postgresSession{}, err
 	case len(members) == 1:
-		first.session, first.err = e.within(ctx, pool, p, func(s *postgresSession) error { return first.fn(&Tx{session: s}) })
+		alone := func(s *postgresSession) error { return first.fn(&Tx{session: s}) }
+		first.session, first.err = e.within(ctx, pool, p, alone)
 	case err == nil:
 		var ran []*member
 		shared, err := e.within(ctx, pool, p, func(shared *postgresSession) (err error) {

@@ -165,7 +165,7 @@ func (ls *leases) renew(ctx context.Context, conn *pgx.Conn, held []*lease) *pgx
 	for _, l := range held {
 		names, tokens = append(names, l.name), append(tokens, l.token)
 	}
-	// Calls that end wait for these rows, so the rows do not wait for the disk. A lost renewal is as safe as a failed one.
+	// Calls that end wait for these rows, so it does not wait for the disk. A lost renewal is only a failed one.
 	batch := &pgx.Batch{}
 	batch.Queue(noSync)
 	// It skips a row that a transaction is deciding on, so the two cannot deadlock.
