@@ -14,7 +14,7 @@ import (
 )
 
 // run is a batch under way. One goroutine reads the lines, one starts their
-// calls, each call has its own, and one hands on the answers.
+// calls, each call in flight has one, and one hands on the answers.
 type run struct {
 	Batch
 	backend Backend
@@ -28,6 +28,8 @@ type run struct {
 	// inFlight counts the calls that have not ended, and wave those started since the last pause.
 	inFlight, wave int
 	ended          chan struct{}
+	// idle takes a call for a goroutine that has ended its last, and whose stack has grown to a call's size.
+	idle chan func()
 	// answers has every started line, in order.
 	answers chan chan *Line
 
@@ -49,11 +51,12 @@ func (r *run) all(caller context.Context) error {
 	defer stop(nil)
 	starting, drain := context.WithCancelCause(calls)
 	r.stop, r.drain = stop, drain
-	r.ended = make(chan struct{}, maxConcurrency)
+	r.ended, r.idle = make(chan struct{}, maxConcurrency), make(chan func())
 	r.answers = make(chan chan *Line, cmp.Or(r.Concurrency, maxConcurrency)+lookAhead)
 	var delivery sync.WaitGroup
 	delivery.Go(func() { r.deliverAll(caller) })
 	err := r.startAll(starting, calls)
+	close(r.idle)
 	close(r.answers)
 	delivery.Wait()
 	if cause, ours := errors.AsType[*fault.Error](context.Cause(starting)); ours {
@@ -117,15 +120,27 @@ func (r *run) start(starting, calls context.Context, text Text) error {
 		return nil
 	}
 	r.inFlight++
-	go func() {
+	r.launch(func() {
 		r.answer(calls, l, r.request(text.Number, asked))
 		if l.StopBatch != nil {
 			r.stop(l.StopBatch)
 		}
 		answer <- l
 		r.ended <- struct{}{}
-	}()
+	})
 	return nil
+}
+
+func (r *run) launch(call func()) {
+	select {
+	case r.idle <- call:
+	default:
+		go func() {
+			for ; call != nil; call = <-r.idle {
+				call()
+			}
+		}()
+	}
 }
 
 func (r *run) awaitRoom(ctx context.Context, p pace) {

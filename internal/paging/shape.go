@@ -68,12 +68,8 @@ func plain(name string) string {
 
 // among reports whether a word is one of those that spaces separate.
 func among(words, word string) bool {
-	for w := range strings.FieldsSeq(words) {
-		if w == word {
-			return true
-		}
-	}
-	return false
+	// Every reply's names are asked of dozens of lists, and nearly all are in none.
+	return strings.Contains(words, word) && slices.Contains(strings.Fields(words), word)
 }
 
 // hasAny reports whether a name holds one of the words that spaces separate.
