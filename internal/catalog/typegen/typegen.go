@@ -82,9 +82,7 @@ func enabled(ctx context.Context, c *catalog.Catalog, only []string) ([]*catalog
 	}
 	set := toolset.Set{Only: only}
 	for _, i := range list.Integrations {
-		provider, _, _ := strings.Cut(i.Key, ".")
-		lost := func(id string) bool { return set.Offers(id) && strings.HasPrefix(id, provider+".") }
-		if i.Err != nil && slices.ContainsFunc(list.Stale, lost) { // a file to commit must not lose tools in silence
+		if i.Err != nil && slices.ContainsFunc(list.Stale, set.Offers) { // a file to commit must not lose tools in silence
 			return nil, i.Err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/text/doc"
@@ -44,10 +43,8 @@ func (c *compiler) data(op, response *doc.Object, empty bool) any {
 		if s := media.Obj("schema"); s != nil && !isFile(s) {
 			return s
 		}
-	case strings.HasPrefix(types[0], "text/"):
-		return doc.Of("type", "string")
 	}
-	return &doc.Object{}
+	return &doc.Object{} // text too, which a result gives parsed if it happens to be JSON
 }
 
 // shared converts a schema, and adds the definitions that it reaches to defs.

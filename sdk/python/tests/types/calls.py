@@ -40,7 +40,7 @@ errand.exec("api.class.import", {"body": {"class": "c", "": 1, "+1": {"a": 1}, "
 quote: Literal['a"b\\', "${x}\n\a", "😀\u2028", 3, True, None]
 errand.exec("api.class.import", {"body": {"quote": quote, "open": {"a": 1, "b": 2}}})  # noqa: F821
 errand.exec("api.class.import", {"body": {"quote": "a"}})  # type: ignore[call-overload]
-assert_type(errand.exec("api.files.upload", {"body": {"scan": {"$text": "a", "filename": "a.txt"}}}).data, str)
+assert_type(errand.exec("api.files.upload", {"body": {"scan": {"$text": "a", "filename": "a.txt"}}}).data, Any)
 
 found = errand.exec("books.query.book", {"body": {"id": "1", "where": {"and": [{"genre": "PROSE"}]}}})
 if book := found.data["data"]["book"]:

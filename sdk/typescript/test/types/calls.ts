@@ -57,7 +57,7 @@ for (const quote of ['a"b\\', "${x}\n\x07", "😀\u2028", 3, true, 1.5, null] as
 }
 // @ts-expect-error It is not in the enum.
 await errand.exec("api.class.import", { body: { quote: "a" } });
-is<string>()((await errand.exec("api.files.upload", { body: { scan: { $text: "a", filename: "a.txt" } } })).data);
+is<unknown>()((await errand.exec("api.files.upload", { body: { scan: { $text: "a", filename: "a.txt" } } })).data);
 
 const book = (await errand.exec("books.query.book", { body: { id: "1", where: { and: [{ genre: "PROSE" }] } } })).data;
 is<"POETRY" | "PROSE" | null | undefined>()(book.data.book?.genre);
