@@ -17,7 +17,8 @@ const pythonHead = `# ` + banner + `
 # fmt: off
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NotRequired, TypeAlias, TypedDict, TypeVar, Union, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NotRequired, TypeAlias, TypedDict, TypeVar
+from typing import Union, Unpack, overload
 
 import errand_sdk
 from errand_sdk import ExecOptions, FileInput, TypedOptions

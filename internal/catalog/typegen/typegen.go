@@ -1,6 +1,7 @@
 // Package typegen writes the arguments and results of the enabled tools as TypeScript or Python types.
 //
-// Schemas are read into one tree of types (read.go), which each language then prints. The same tools give the same text.
+// Schemas are read into one tree of types (read.go), which each language then prints. The same tools give the same
+// text.
 package typegen
 
 import (

@@ -44,7 +44,8 @@ func (a *app) typesCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&query.Language, "language", "", "typescript or python (default: python for a .py file, else typescript)")
+	flags.StringVar(&query.Language, "language", "",
+		"typescript or python (default: python for a .py file, else typescript)")
 	flags.StringArrayVar(&query.Only, "only", nil, "only the tools that match this `id or glob`; repeat it for more")
 	flags.StringVarP(&output, "output", "o", "", "write to this `file`, in place of standard output")
 	return cmd

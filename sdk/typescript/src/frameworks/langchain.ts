@@ -15,7 +15,8 @@ export function langchainTools(toolset: Toolset, options: AdapterOptions = {}): 
     func: async (input, _, config?: ToolRunnableConfig) => {
       const { content, is_error } = await answer(toolset, name, input, options, config?.signal);
       const id = config?.toolCall?.id;
-      return id ? new ToolMessage({ name, content, tool_call_id: id, status: is_error ? "error" : "success" }) : content;
+      if (!id) return content;
+      return new ToolMessage({ name, content, tool_call_id: id, status: is_error ? "error" : "success" });
     },
   })));
 }
