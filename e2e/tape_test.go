@@ -92,8 +92,8 @@ func TestASimulatedServerSharesNothingButItsTokens(t *testing.T) {
 			t.Errorf("the simulated calls are %+v", calls)
 		}
 		tester.run("calls", "resolve", lost.CallID, "--failed")
-		if run := client.run(append([]string{"exec"}, write...)...); !bytes.Contains(run.Stdout, []byte(`"_simulated":true`)) ||
-			tester.applied("things.create") != 2 {
+		run := client.run(append([]string{"exec"}, write...)...)
+		if !bytes.Contains(run.Stdout, []byte(`"_simulated":true`)) || tester.applied("things.create") != 2 {
 			t.Errorf("got %v", run)
 		}
 		if calls, rows := owner.calls(), owner.audit(); len(calls)+len(rows) > 0 {
@@ -108,7 +108,8 @@ func TestASimulatedServerSharesNothingButItsTokens(t *testing.T) {
 		check(t, err)
 		defer server.Stop(os.Kill)
 		live := client.withVariables("ERRAND_URL=" + server.URL)
-		for _, u := range []user{live.withVariables(demo), live.withVariables(lose), client.withVariables("ERRAND_REPLAY=t")} {
+		replayer := client.withVariables("ERRAND_REPLAY=t")
+		for _, u := range []user{live.withVariables(demo), live.withVariables(lose), replayer} {
 			u.finish(u.start(append([]string{"exec"}, write...)...), 2, "config", "failed")
 		}
 		told.gets("call.unknown", live.execFails("network", "unknown", write...).CallID)

@@ -44,7 +44,8 @@ func FromEnv() (s Settings, err error) {
 	if s.Faults, err = ParseFaults(variable(FaultsVariable)); err != nil {
 		return s, err
 	}
-	if sources := slices.DeleteFunc(s.Names(), func(name string) bool { return name == FaultsVariable }); len(sources) > 1 {
+	sources := slices.DeleteFunc(s.Names(), func(name string) bool { return name == FaultsVariable })
+	if len(sources) > 1 {
 		return s, fault.Hinted(fault.New(fault.Config, "%s cannot be set together", strings.Join(sources, " and ")),
 			"keep one: replies come from the descriptions, from the provider while a tape is recorded, or from a tape")
 	}

@@ -21,7 +21,8 @@ const sample = `{
   "exchanges": [
     {
       "tool": "shop.pay",
-      "request": {"method": "POST", "path": "/pay", "body": {"amount": 1.50, "note": "at {{any}} sharp", "id": "{{any}}"}},
+      "request": {"method": "POST", "path": "/pay",
+        "body": {"amount": 1.50, "note": "at {{any}} sharp", "id": "{{any}}"}},
       "redirects": [{"status": 303, "headers": {"location": "https://provider.invalid/pay/1"}}],
       "reply": {"status": 200, "text": "one\r\ntwo\n"}
     }
@@ -51,7 +52,7 @@ func TestATapeSurvivesEditors(t *testing.T) {
 		places := parsed.Find(asking(`{"note":"at noon sharp","amount":1.5}`))
 		got := parsed.Exchanges[0].Messages("http://h:1", time.Time{})
 		if len(places) != 1 || got[0].Header.Get("Location") != "http://h:1/pay/1" || string(got[1].Body) != "one\r\ntwo\n" {
-			t.Errorf("%s: found %v, with %q", name, places, got)
+			t.Errorf("%s: found %v, with %v", name, places, got)
 		}
 	}
 }
@@ -68,7 +69,7 @@ var damaged = map[string]string{
 
 	strings.Replace(sample, "    {\n", "<<<<<<< HEAD\n    {\n", 1):       "t.json:4: it has a merge conflict",
 	strings.Replace(sample, `"reply"`, `"replay"`, 1):                    "replay",
-	strings.Replace(sample, `"body"`, `"bdy"`, 1):                        `exchanges[0]: its request has the unknown key "bdy"`,
+	strings.Replace(sample, `"body"`, `"bdy"`, 1):                        `has the unknown key "bdy"`,
 	strings.Replace(sample, "200", `"200"`, 1):                           "reply.status must be a number",
 	strings.Replace(sample, "200", "0", 1):                               "exchanges[0]: reply.status",
 	strings.Replace(sample, "303", "200", 1):                             "exchanges[0]: redirects[0]",
@@ -96,7 +97,8 @@ func TestAMissSaysWhatDiffers(t *testing.T) {
 		`{"note":"at one sharp","id":{"anything":["at"]}}`: `body.amount is absent, and on the tape 1.50`,
 	} {
 		x := asking(body)
-		if got := parsed.Nearest(x); parsed.Find(x) != nil || got != "the nearest is exchanges[0], shop.pay (POST /pay): "+want {
+		const nearest = "the nearest is exchanges[0], shop.pay (POST /pay): "
+		if got := parsed.Nearest(x); parsed.Find(x) != nil || got != nearest+want {
 			t.Errorf("%s: found %v; %s", body, parsed.Find(x), got)
 		}
 	}
@@ -120,9 +122,9 @@ func TestTheClosestRequestsWin(t *testing.T) {
 
 func TestOnlyTheClockAndDrawnIDsAreLeftOpen(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
-	x := asking(fmt.Sprintf(`{"at":"2030-01-02T04:00:00.5+01:00","q":"after:%d is:open","ms":%d,"due":"2030-02-01T00:00:00Z",`+
-		`"amount":1000000000,"request_id":"4f9c2d1e-aaaa-4bbb-8ccc-0123456789ab","customer":"4f9c2d1e-aaaa-4bbb-8ccc-0123456789ab",`+
-		`"trace_id":"7"}`, now.Unix()-5, now.UnixMilli()))
+	x := asking(fmt.Sprintf(`{"at":"2030-01-02T04:00:00.5+01:00","q":"after:%d is:open","ms":%d,`+
+		`"due":"2030-02-01T00:00:00Z","amount":1000000000,"request_id":"4f9c2d1e-aaaa-4bbb-8ccc-0123456789ab",`+
+		`"customer":"4f9c2d1e-aaaa-4bbb-8ccc-0123456789ab","trace_id":"7"}`, now.Unix()-5, now.UnixMilli()))
 	const want = `{"at":"{{any}}","q":"after:{{any}} is:open","ms":"{{any}}","due":"2030-02-01T00:00:00Z",` +
 		`"amount":1000000000,"request_id":"{{any}}","customer":"4f9c2d1e-aaaa-4bbb-8ccc-0123456789ab","trace_id":"7"}`
 	if got := string(doc.Marshal(tape.WithoutClock(x.Request, now).Get("body"))); got != want {

@@ -143,7 +143,8 @@ const losePayment = "bank.pay=lose-reply"
 
 // story makes one call of each kind. testdata/format-1.json is its tape, so add to it only in a new function.
 func (u user) story(secret string) {
-	join := call("bank.join", `{"body":{"name":"Zoë","pin":"`+secret+`-pin"},"headers":{"Cookie":"a=`+secret+`-cookie-of-the-user"}}`)
+	join := call("bank.join", `{"body":{"name":"Zoë","pin":"`+secret+`-pin"},`+
+		`"headers":{"Cookie":"a=`+secret+`-cookie-of-the-user"}}`)
 	join.JQ = ".name"
 	u.gets(join, `"Zoë"`)
 
