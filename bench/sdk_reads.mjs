@@ -5,7 +5,8 @@ const [provider, token, proof, runs] = process.argv.slice(2);
 const errand = new Errand();
 const reads = {
   sdk: async () => (await errand.exec("github.repos.get", { params: { owner: "octo", repo: "hello" } })).data,
-  direct: async () => (await fetch(`${provider}/repos/octo/hello`, { headers: { Authorization: `Bearer ${token}` } })).json(),
+  direct: async () =>
+    (await fetch(`${provider}/repos/octo/hello`, { headers: { Authorization: `Bearer ${token}` } })).json(),
 };
 const times = { sdk: [], direct: [] };
 // As many rounds again come first, since fetch is slow until it has been compiled.

@@ -19,4 +19,6 @@ function say({ outcome, category, replayed = false, call_id }) {
   console.log(JSON.stringify({ outcome, category, replayed, call_id }));
 }
 
-createInterface(process.stdin).on("line", (line) => (line === "cancel" ? controller.abort() : make(JSON.parse(line)).then(say, say)));
+createInterface(process.stdin).on("line", (line) =>
+  line === "cancel" ? controller.abort() : make(JSON.parse(line)).then(say, say),
+);

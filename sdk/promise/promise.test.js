@@ -23,14 +23,18 @@ async function during(w, act, options) {
 
 // The same, once errand has recorded the reply. The program is paused meanwhile, so it has acknowledged nothing.
 function after(w, act, json, options) {
-  return during(w, async (reply) => {
-    const { program } = w;
-    await pause(program.pid);
-    reply(json);
-    await until(() => w.record.outcome === "succeeded");
-    await act();
-    program.kill("SIGCONT");
-  }, options);
+  return during(
+    w,
+    async (reply) => {
+      const { program } = w;
+      await pause(program.pid);
+      reply(json);
+      await until(() => w.record.outcome === "succeeded");
+      await act();
+      program.kill("SIGCONT");
+    },
+    options,
+  );
 }
 
 // `act` makes a call and gives its answer, which must be `gets`, after `effects` writes (1 if not given).
@@ -38,11 +42,15 @@ function after(w, act, json, options) {
 const cases = [
   { name: "nothing goes wrong", act: (w) => w.order(), gets: "succeeded", then: "succeeded" },
   {
-    name: "errand is killed before the call", gets: "succeeded", then: "succeeded",
+    name: "errand is killed before the call",
+    gets: "succeeded",
+    then: "succeeded",
     act: async (w) => (await w.read(), await w.killErrand(), w.order()),
   },
   {
-    name: "errand is killed before it has read the call", gets: "succeeded", then: "succeeded",
+    name: "errand is killed before it has read the call",
+    gets: "succeeded",
+    then: "succeeded",
     act: async (w) => {
       await w.read();
       await pause(w.errand);
@@ -51,17 +59,35 @@ const cases = [
       return answer;
     },
   },
-  { name: "errand is killed during the send", ways: ["child", "server"], act: (w) => during(w, () => w.killErrand()), gets: died, then: HELD },
   {
-    name: "errand is killed during a send with a provider's key", ways: ["child", "server"], options: { tool: "keyed.orders.create" },
-    act: (w, options) => during(w, () => w.killErrand(), options), gets: "succeeded", then: "succeeded",
+    name: "errand is killed during the send",
+    ways: ["child", "server"],
+    act: (w) => during(w, () => w.killErrand()),
+    gets: died,
+    then: HELD,
   },
   {
-    name: "errand is killed during a model's send", ways: ["child", "server"], options: { model: true },
-    act: (w, options) => during(w, () => w.killErrand(), options), gets: died, then: HELD,
+    name: "errand is killed during a send with a provider's key",
+    ways: ["child", "server"],
+    options: { tool: "keyed.orders.create" },
+    act: (w, options) => during(w, () => w.killErrand(), options),
+    gets: "succeeded",
+    then: "succeeded",
   },
   {
-    name: "errand is killed during a send that was asked for again", ways: ["child", "server"], effects: 2, gets: died, then: HELD,
+    name: "errand is killed during a model's send",
+    ways: ["child", "server"],
+    options: { model: true },
+    act: (w, options) => during(w, () => w.killErrand(), options),
+    gets: died,
+    then: HELD,
+  },
+  {
+    name: "errand is killed during a send that was asked for again",
+    ways: ["child", "server"],
+    effects: 2,
+    gets: died,
+    then: HELD,
     act: async (w) => {
       w.shop.replies.push((response) => response.destroy());
       assert.equal(await w.order(), "unknown network");
@@ -69,45 +95,90 @@ const cases = [
     },
   },
   {
-    name: "the child is killed during its server's send", ways: ["relay"], gets: REPLAYED, then: "succeeded",
+    name: "the child is killed during its server's send",
+    ways: ["relay"],
+    gets: REPLAYED,
+    then: "succeeded",
     act: (w) => during(w, async (reply) => (await w.killErrand(), reply())),
   },
-  { name: "errand is killed while it answers", act: (w) => after(w, () => w.killErrand(), LONG), gets: REPLAYED, then: "succeeded" },
   {
-    name: "errand is killed before the acknowledgement", act: (w) => after(w, () => w.killErrand()),
-    gets: /^succeeded( replayed)?$/, then: "succeeded", // it may not have written the answer yet
+    name: "errand is killed while it answers",
+    act: (w) => after(w, () => w.killErrand(), LONG),
+    gets: REPLAYED,
+    then: "succeeded",
   },
   {
-    name: "errand is told to stop during the send", ways: ["child", "server"], gets: "succeeded", then: "succeeded",
+    name: "errand is killed before the acknowledgement",
+    act: (w) => after(w, () => w.killErrand()),
+    gets: /^succeeded( replayed)?$/,
+    then: "succeeded", // it may not have written the answer yet
+  },
+  {
+    name: "errand is told to stop during the send",
+    ways: ["child", "server"],
+    gets: "succeeded",
+    then: "succeeded",
     act: (w) => during(w, (reply) => Promise.all([w.killErrand("SIGTERM"), reply()])),
   },
   {
-    name: "the answer is lost", ways: ["server"], gets: REPLAYED, then: "succeeded",
+    name: "the answer is lost",
+    ways: ["server"],
+    gets: REPLAYED,
+    then: "succeeded",
     act: async (w, options, t) => (await w.throughNetwork(t, () => true), w.order()),
   },
   {
-    name: "a model's answer is lost", ways: ["server"], options: { model: true }, gets: REPLAYED, then: REPLAYED,
-    act: async (w, options, t) => (await w.throughNetwork(t, (asked) => asked.includes("/toolset/call")), w.order(options)),
+    name: "a model's answer is lost",
+    ways: ["server"],
+    options: { model: true },
+    gets: REPLAYED,
+    then: REPLAYED,
+    act: async (w, options, t) => (
+      await w.throughNetwork(t, (asked) => asked.includes("/toolset/call")),
+      w.order(options)
+    ),
   },
   {
-    name: "the acknowledgement's answer is lost", ways: ["server"], gets: "succeeded", then: "succeeded",
+    name: "the acknowledgement's answer is lost",
+    ways: ["server"],
+    gets: "succeeded",
+    then: "succeeded",
     act: async (w, options, t) => {
       await w.throughNetwork(t, (asked) => asked.includes("/acknowledge"));
       return w.order().finally(() => assert.ok(w.lost));
     },
   },
   {
-    name: "the program is killed during the send", gets: "killed", then: REPLAYED,
+    name: "the program is killed during the send",
+    gets: "killed",
+    then: REPLAYED,
     act: (w) => during(w, async (reply) => (await w.restartProgram(), reply())),
   },
-  { name: "the program is killed before it acknowledges", act: (w) => after(w, () => w.restartProgram()), gets: "killed", then: REPLAYED },
-  { name: "the call is cancelled during the send", cancels: true, act: (w) => during(w, () => w.cancel()), gets: "unknown cancelled", then: HELD },
   {
-    name: "a model's call is cancelled during the send", options: { model: true },
-    act: (w, options) => during(w, () => w.cancel(), options), gets: "unknown cancelled", then: HELD,
+    name: "the program is killed before it acknowledges",
+    act: (w) => after(w, () => w.restartProgram()),
+    gets: "killed",
+    then: REPLAYED,
   },
   {
-    name: "Ctrl+C reaches the process group during the send", cancels: true, gets: "unknown cancelled", then: HELD,
+    name: "the call is cancelled during the send",
+    cancels: true,
+    act: (w) => during(w, () => w.cancel()),
+    gets: "unknown cancelled",
+    then: HELD,
+  },
+  {
+    name: "a model's call is cancelled during the send",
+    options: { model: true },
+    act: (w, options) => during(w, () => w.cancel(), options),
+    gets: "unknown cancelled",
+    then: HELD,
+  },
+  {
+    name: "Ctrl+C reaches the process group during the send",
+    cancels: true,
+    gets: "unknown cancelled",
+    then: HELD,
     act: async (w) => {
       await w.read();
       const errand = w.errand;
@@ -120,9 +191,14 @@ const cases = [
 ];
 
 const worlds = [
-  ["typescript", "child"], ["typescript", "server"], ["typescript", "relay"],
-  ["python", "child"], ["python", "server"], ["python", "relay"],
-  ["asyncio", "child"], ["asyncio", "server"],
+  ["typescript", "child"],
+  ["typescript", "server"],
+  ["typescript", "relay"],
+  ["python", "child"],
+  ["python", "server"],
+  ["python", "relay"],
+  ["asyncio", "child"],
+  ["asyncio", "server"],
 ];
 
 describe("the promise", { concurrency: 2, timeout: 300_000 }, () => {
@@ -130,7 +206,9 @@ describe("the promise", { concurrency: 2, timeout: 300_000 }, () => {
     test(`${language}, ${way}`, { concurrency: 1 }, async (t) => {
       const w = await World.open(t, language, way);
       // asyncio differs only in how it waits.
-      const chosen = cases.filter(({ ways, cancels }) => (ways?.includes(way) ?? true) && (cancels || language !== "asyncio"));
+      const chosen = cases.filter(
+        ({ ways, cancels }) => (ways?.includes(way) ?? true) && (cancels || language !== "asyncio"),
+      );
       for (const { name, act, options, gets, effects = 1, then } of chosen) {
         await t.test(name, { timeout: 60_000 }, async (t) => {
           w.nextCase();

@@ -35,7 +35,8 @@ export async function pause(pid) {
   await until(() => {
     try {
       return readdirSync(`/proc/${pid}/task`).every(isPaused);
-    } catch { // a thread has just ended
+    } catch {
+      // a thread has just ended
       return false;
     }
   });
@@ -56,7 +57,9 @@ export class World {
 
     const token = way === "child" ? "" : tokenFor(world.shop, "admin");
     const wrapper = join(project, "errand");
-    writeFileSync(wrapper, `#!/bin/sh\necho $$ >>"${project}/pids"\nERRAND_TOKEN=${token} exec "${binary}" "$@"\n`, { mode: 0o755 });
+    writeFileSync(wrapper, `#!/bin/sh\necho $$ >>"${project}/pids"\nERRAND_TOKEN=${token} exec "${binary}" "$@"\n`, {
+      mode: 0o755,
+    });
     world.env = { ...env, ERRAND_PROJECT: project, ERRAND_BIN: wrapper };
     if (way !== "child") {
       world.server = await serve(world.shop);
@@ -83,8 +86,11 @@ export class World {
 
   // Resolves once the provider has applied the next request, with what replies to it.
   arrival() {
-    return new Promise((arrived) => this.shop.replies.push((response) =>
-      arrived((json = "{}") => response.writeHead(200, { "Content-Type": "application/json" }).end(json))));
+    return new Promise((arrived) =>
+      this.shop.replies.push((response) =>
+        arrived((json = "{}") => response.writeHead(200, { "Content-Type": "application/json" }).end(json)),
+      ),
+    );
   }
 
   startProgram(env = {}) {
@@ -107,7 +113,8 @@ export class World {
 
   // Resolves with the outcome, any category, and "replayed" if it was.
   async order(options = {}) {
-    this.program.stdin.write(`${JSON.stringify({ tool: "shop.orders.create", args: { body: { item: this.item, amount: this.count } }, ...options })}\n`);
+    const args = { body: { item: this.item, amount: this.count } };
+    this.program.stdin.write(`${JSON.stringify({ tool: "shop.orders.create", args, ...options })}\n`);
     const { value } = await this.answers.next();
     if (!value) return "killed";
     const { outcome, category, replayed } = JSON.parse(value);
@@ -152,7 +159,11 @@ export class World {
     const network = createServer((near) => {
       const far = connect(port, "127.0.0.1");
       let asked = "";
-      for (const [one, other] of [[near, far], [far, near]]) one.on("error", () => {}).on("close", () => other.destroy());
+      for (const [one, other] of [
+        [near, far],
+        [far, near],
+      ])
+        one.on("error", () => {}).on("close", () => other.destroy());
       near.on("data", (chunk) => (asked += chunk)).pipe(far);
       far.on("data", (chunk) => {
         if (this.lost || !loses(asked)) return near.write(chunk);

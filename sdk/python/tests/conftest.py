@@ -55,11 +55,11 @@ class Shop(ThreadingHTTPServer):
         return json.loads(subprocess.run(argv, env=self.env, capture_output=True, check=True).stdout)
 
     @contextlib.contextmanager
-    def served(self):
+    def served(self, *flags):
         """Run errand-server, and give the options of a client that has no binary."""
         binary = Path(os.environ["ERRAND_BIN"]).with_name("errand-server")
         made = subprocess.check_output([binary, "token", "create", "ada", "--role", "admin", "--json"], env=self.env)
-        argv = [binary, "--project", self.project, "--listen", "127.0.0.1:0"]
+        argv = [binary, "--project", self.project, "--listen", "127.0.0.1:0", *flags]
         with subprocess.Popen(argv, env=self.env, stderr=subprocess.PIPE) as server:
             try:
                 yield {

@@ -84,7 +84,7 @@ def test_a_variable_that_is_set_later_is_seen(shop, monkeypatch):
         errand.exec(LIST)
         with monkeypatch.context() as patch, errand:
             patch.setenv("ERRAND_DEMO", "1")
-            errand.exec(CREATE, ORDER)
+            assert errand.exec(CREATE, ORDER).simulated
             assert (errand.simulation.show().tools[CREATE]["applied"], len(shop.requests)) == (1, 1)
             errand.simulation.reset()
             assert errand.simulation.show().tools == {}
@@ -122,3 +122,17 @@ def test_a_token_goes_only_to_its_server_and_is_never_shown(shop):
             errand.exec(CREATE, ORDER)
         assert token not in repr([vars(errand), caught.value])
     assert [path for path, _ in shop.requests] == ["/under/v1/exec"]
+
+
+def test_a_servers_certificate_is_checked(shop):
+    cert, key = shop.project / "cert.pem", shop.project / "key.pem"
+    made = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=errand"
+    argv = [Path(sys.prefix, "bin", "openssl"), *made.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*argv, "-out", cert, "-keyout", key], check=True, capture_output=True)
+    with shop.served("--tls-cert", cert, "--tls-key", key) as options:
+        with fails(category="network", outcome="failed"):
+            Errand(**options).exec(CREATE, ORDER)
+        errand = Errand(**options | {"env": {"SSL_CERT_FILE": str(cert)}})
+        for amount in 1, 2:
+            assert errand.exec(CREATE, {"body": {"amount": amount}}).data == {"amount": amount}
+    assert len(shop.requests) == 2

@@ -32,21 +32,42 @@ export function callOperation(what: object, args: object | undefined, o: ExecOpt
   if (o.maxPages !== undefined && !(o.paginate && o.maxPages >= 1)) {
     throw unsent("validation", "--max-pages needs --paginate, and must be at least 1");
   }
-  const flag = (value: boolean | undefined): true | undefined => (value ? true : undefined); // an older server may not know it
+  // An older server may not know them all.
+  const flag = (value: boolean | undefined): true | undefined => (value ? true : undefined);
   const fields = {
-    ...what, key: named("key", o.key), tenant: named("tenant", o.tenant), workflow_id: named("workflow-id", o.workflowId),
-    jq: o.jq, output: o.output, max_pages: o.maxPages, distinct_from: listed(o.distinctFrom), wait: flag(o.wait), again: flag(o.again),
-    paginate: flag(o.paginate), poll: flag(o.poll), include: flag(o.include), no_validate: flag(o.noValidate),
+    ...what,
+    key: named("key", o.key),
+    tenant: named("tenant", o.tenant),
+    workflow_id: named("workflow-id", o.workflowId),
+    jq: o.jq,
+    output: o.output,
+    max_pages: o.maxPages,
+    distinct_from: listed(o.distinctFrom),
+    wait: flag(o.wait),
+    again: flag(o.again),
+    paginate: flag(o.paginate),
+    poll: flag(o.poll),
+    include: flag(o.include),
+    no_validate: flag(o.noValidate),
   };
   return { route: dryRun ? DRY_RUN : o.demo ? DEMO : EXEC, fields, args: args && withinLimit(stringify(args)) };
 }
 
-export async function call<Data>(client: ClientOptions, operation: Operation, options: CallOptions): Promise<Result<Data>> {
+export async function call<Data>(
+  client: ClientOptions,
+  operation: Operation,
+  options: CallOptions,
+): Promise<Result<Data>> {
   const { value, text } = await run(client, operation, options);
   return Object.defineProperty(value, "text", { value: text }) as Result<Data>;
 }
 
-export async function ask<Answer>(client: ClientOptions, route: string, fields: Operation["fields"], options: Cancellable): Promise<Answer> {
+export async function ask<Answer>(
+  client: ClientOptions,
+  route: string,
+  fields: Operation["fields"],
+  options: Cancellable,
+): Promise<Answer> {
   return (await run(client, { route, fields }, { signal: options.signal })).value as Answer;
 }
 
@@ -54,7 +75,10 @@ export async function ask<Answer>(client: ClientOptions, route: string, fields: 
 export async function tenantOf(client: ClientOptions, id: string, options: ResumeOptions): Promise<string | undefined> {
   if (options.tenant !== undefined) return options.tenant;
   const kind = id.startsWith("run_") ? "runs" : id.startsWith("apr_") ? "approvals" : "calls";
-  return ask<{ tenant?: string }>(client, `GET /v1/${kind}/{id}`, { id }, options).then((record) => record.tenant, () => undefined);
+  return ask<{ tenant?: string }>(client, `GET /v1/${kind}/{id}`, { id }, options).then(
+    (record) => record.tenant,
+    () => undefined,
+  );
 }
 
 export async function resume<Data>(client: ClientOptions, id: string, options: ResumeOptions): Promise<Result<Data>> {

@@ -27,7 +27,8 @@ function settingsOf({ binary, project }: ClientOptions, env: Env): Settings {
   const settings = { binary, project, env: { ...process.env, ...env } };
   try {
     return { ...settings, cwd: process.cwd() };
-  } catch { // it has been removed
+  } catch {
+    // it has been removed
     return { ...settings, cwd: undefined };
   }
 }
@@ -44,7 +45,11 @@ export function throughChild(client: ClientOptions, env: Env, need?: string): Tr
       } catch (cause) {
         return cannotRun(chooseBinary(client.binary), cause, need);
       }
-      const end = await child.send(route, bodyOf(resent && isCall(route) ? { ...fields, resent } : fields, args), watch);
+      const end = await child.send(
+        route,
+        bodyOf(resent && isCall(route) ? { ...fields, resent } : fields, args),
+        watch,
+      );
       return "lost" in end && ++deaths >= MOST_DEATHS ? { ...end, final: true } : end;
     };
   };
@@ -70,7 +75,8 @@ export async function closeChild(client: ClientOptions, env: Env): Promise<void>
 }
 
 function cannotRun(binary: string, cause: unknown, need: string | undefined): Lost {
-  const error = `cannot run ${binary}${need ? `, which ${need} needs` : ""}; install errand or set ERRAND_BIN: ${String(cause)}`;
+  const why = need ? `, which ${need} needs` : "";
+  const error = `cannot run ${binary}${why}; install errand or set ERRAND_BIN: ${String(cause)}`;
   return { lost: { error, category: "subprocess", retryable: false, outcome: "failed" }, doubt: false, final: true };
 }
 
@@ -98,7 +104,9 @@ class Child {
       child.on("error", (error) => {
         if (child.pid === undefined) end(cannotRun(binary, error, need));
       });
-      child.on("close", (code, signal) => { end(this.#death(code, signal)); });
+      child.on("close", (code, signal) => {
+        end(this.#death(code, signal));
+      });
     });
     if (child.pid === undefined) return;
     child.on("exit", () => {
@@ -107,11 +115,14 @@ class Child {
     });
     child.stdin.on("error", () => undefined); // its death is reported as that
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.#noise = (this.#noise + text).slice(0, 2000)));
-    const read = byLine((line) => { this.#hear(line); });
+    const read = byLine((line) => {
+      this.#hear(line);
+    });
     child.stdout.on("data", (chunk: Buffer) => {
       try {
         read(chunk);
-      } catch (error) { // such as a line longer than a string can be
+      } catch (error) {
+        // such as a line longer than a string can be
         this.#noise = String(error);
         this.usable = false;
         child.stdin.end();
@@ -122,7 +133,9 @@ class Child {
 
   send(route: string, body: string, watch: Watch): Promise<Frame | Lost> {
     const id = String(++this.#count);
-    const cancel = (): void => { this.#write(`${id} cancel\n`); };
+    const cancel = (): void => {
+      this.#write(`${id} cancel\n`);
+    };
     return new Promise((resolve) => {
       this.#waiting.set(id, {
         watch,
@@ -180,7 +193,12 @@ class Child {
     if (said?.category === "config") return { lost: { ...said, outcome: "failed" }, doubt: false, final: true };
     const words = (said?.error ?? this.#noise).trim().replace(/\s+/g, " ").slice(0, 500);
     const how = [signal ?? `exit ${String(code)}`, words].filter(Boolean).join(": ");
-    const lost: Failure = { error: `errand ended without a result (${how})`, category: "subprocess", retryable: false, outcome: "failed" };
+    const lost: Failure = {
+      error: `errand ended without a result (${how})`,
+      category: "subprocess",
+      retryable: false,
+      outcome: "failed",
+    };
     if (said) lost.suggested_action = "install an errand that is as new as this SDK";
     return { lost, doubt: this.#greeted, final: !this.#greeted && signal === null };
   }

@@ -7,7 +7,21 @@ import { Approvals, Calls, Runs } from "./records.js";
 import { Simulation } from "./simulation.js";
 import { type Definition, Toolset, type ToolsetOptions } from "./toolset.js";
 import { overrides } from "./transport.js";
-import type { Args, Cancellable, Check, ClientOptions, ExecOptions, Preview, Result, ResumeOptions, ScriptOptions, Token, TokenOptions, Tool, ToolInfo } from "./types.js";
+import type {
+  Args,
+  Cancellable,
+  Check,
+  ClientOptions,
+  ExecOptions,
+  Preview,
+  Result,
+  ResumeOptions,
+  ScriptOptions,
+  Token,
+  TokenOptions,
+  Tool,
+  ToolInfo,
+} from "./types.js";
 
 /** A client of one project, on this machine or on a server. Each method rejects with an `ErrandError`. */
 export class Errand {
@@ -63,9 +77,13 @@ export class Errand {
   }
 
   /** Finds imported tools by intent, best first. `enabled` leaves out those that cannot be called. */
-  async discover(intent: string, options: Cancellable & { top?: number | undefined; enabled?: boolean | undefined } = {}): Promise<Tool[]> {
+  async discover(
+    intent: string,
+    options: Cancellable & { top?: number | undefined; enabled?: boolean | undefined } = {},
+  ): Promise<Tool[]> {
     const { top, enabled } = options;
-    return (await ask<{ capabilities: Tool[] }>(this.#options, "GET /v1/discover", { intent, top, enabled }, options)).capabilities;
+    return (await ask<{ capabilities: Tool[] }>(this.#options, "GET /v1/discover", { intent, top, enabled }, options))
+      .capabilities;
   }
 
   /** Lists the enabled tools. */
@@ -81,15 +99,26 @@ export class Errand {
   /** Mints a token for an agent, which needs the role `app` or `admin`. It is never wider than this client's own. */
   async createToken(options: TokenOptions & Cancellable = {}): Promise<Token> {
     const only = listed(limit(options, "only"))?.map((glob) => glob.trim());
-    return ask(this.#options, "POST /v1/tokens", { tenant: limit(options, "tenant"), only, expires: options.expires }, options);
+    return ask(
+      this.#options,
+      "POST /v1/tokens",
+      { tenant: limit(options, "tenant"), only, expires: options.expires },
+      options,
+    );
   }
 
   /** Gives the enabled tools to a model. */
   async toolset(options: ToolsetOptions & Cancellable = {}): Promise<Toolset> {
     // An empty list would offer everything.
-    if (options.only?.length === 0) throw unsent("validation", "only is empty; leave it out to offer every enabled tool");
+    if (options.only?.length === 0)
+      throw unsent("validation", "only is empty; leave it out to offer every enabled tool");
     const { mode, only, files } = options;
-    const { tools } = await ask<{ tools: Definition[] }>(this.#options, "GET /v1/toolset/definitions", { mode, only, files }, options);
+    const { tools } = await ask<{ tools: Definition[] }>(
+      this.#options,
+      "GET /v1/toolset/definitions",
+      { mode, only, files },
+      options,
+    );
     return new Toolset(this.#options, tools, options);
   }
 
@@ -104,6 +133,7 @@ export class Errand {
 
 // A variable that is unset must not make a token wider than was meant.
 function limit<Name extends "tenant" | "only">(options: TokenOptions, name: Name): TokenOptions[Name] {
-  if (name in options && !options[name]?.length) throw unsent("validation", `${name} is empty; give it a value, or leave it out`);
+  if (name in options && !options[name]?.length)
+    throw unsent("validation", `${name} is empty; give it a value, or leave it out`);
   return options[name];
 }

@@ -30,13 +30,17 @@ export class Connections {
   /** Makes a link at which the tenant connects their own account. */
   async link(tenant: string, name: string, options: LinkOptions): Promise<Link> {
     const fields = {
-      name, return_to: named("return-to", options.returnTo), base_url: named("base-url", options.baseUrl),
-      client_id: options.clientId, client_secret: options.clientSecret?.trim(), scopes: listed(options.scopes),
+      name,
+      return_to: named("return-to", options.returnTo),
+      base_url: named("base-url", options.baseUrl),
+      client_id: options.clientId,
+      client_secret: options.clientSecret?.trim(),
+      scopes: listed(options.scopes),
     };
     return this.#ask(`POST ${CONNECTIONS}/{name}/link`, tenant, fields, options);
   }
 
-  /** Completes a link. `tenant` is who is signed in to your app, and `id` the parameter `link` that their browser brought. */
+  /** Completes a link. `tenant` is who is signed in to your app, and `id` the `link` that their browser brought. */
   async confirm(tenant: string, id: string, options: Cancellable = {}): Promise<Connection> {
     return this.#ask("POST /v1/links/{id}/confirm", tenant, { id }, options);
   }

@@ -3,7 +3,17 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { ErrandError, unsent } from "./error.js";
-import { ACKNOWLEDGE, type Frame, isCall, type Lost, type Operation, type Output, sends, type Transport, type Watch } from "./operation.js";
+import {
+  ACKNOWLEDGE,
+  type Frame,
+  isCall,
+  type Lost,
+  type Operation,
+  type Output,
+  sends,
+  type Transport,
+  type Watch,
+} from "./operation.js";
 import { chooseTransport } from "./transport.js";
 import type { CallOptions, ClientOptions, Failure } from "./types.js";
 
@@ -25,7 +35,10 @@ export async function run(client: ClientOptions, operation: Operation, options: 
     if (acknowledge) await acknowledged(transport, acknowledge, watch.signal);
     if (result) return result;
     // The outcome is left out only where no call was made.
-    throw new ErrandError({ outcome: "failed", ...error } as Failure, watch.signal?.aborted ? { cause: watch.signal.reason } : undefined);
+    throw new ErrandError(
+      { outcome: "failed", ...error } as Failure,
+      watch.signal?.aborted ? { cause: watch.signal.reason } : undefined,
+    );
   } finally {
     unwatch?.();
   }
@@ -53,7 +66,9 @@ function watching({ signal, onRetry, onWait }: CallOptions): [Watch, (() => void
 async function acknowledged(transport: Transport, id: string, signal: AbortSignal | undefined): Promise<void> {
   const late = new AbortController();
   const hurry = (): void => {
-    setTimeout(() => { late.abort(); }, LAST_WORD_MS).unref();
+    setTimeout(() => {
+      late.abort();
+    }, LAST_WORD_MS).unref();
   };
   if (signal?.aborted) hurry();
   signal?.addEventListener("abort", hurry);
@@ -78,7 +93,13 @@ async function exchange(transport: Transport, operation: Operation, watch: Watch
     }
     const now = performance.now();
     if (end.doubt && !repeatable) {
-      return { error: { ...end.lost, outcome: "unknown", suggested_action: "it may have been done; look before you try again" } };
+      return {
+        error: {
+          ...end.lost,
+          outcome: "unknown",
+          suggested_action: "it may have been done; look before you try again",
+        },
+      };
     } else if (end.doubt && sends(route) && (!doubted || now - began > HEARTBEAT_MS)) {
       // A call that waits for days may lose many connections.
       [doubted, until, n] = [end.lost, now + LONG_RETRIES_MS, 0];
@@ -93,7 +114,10 @@ async function exchange(transport: Transport, operation: Operation, watch: Watch
 
 /** An error is also true of the earlier tries if this one got as far as the journal. */
 function speaksForAll(error: NonNullable<Frame["error"]>): boolean {
-  return (error.outcome ?? "failed") !== "failed" || Boolean(error.call_id ?? error.run_id ?? error.approval_id ?? error.earlier);
+  return (
+    (error.outcome ?? "failed") !== "failed" ||
+    Boolean(error.call_id ?? error.run_id ?? error.approval_id ?? error.earlier)
+  );
 }
 
 /** A write that the child's death left unknown is reported with that death, which the journal knows nothing of. */
@@ -103,14 +127,17 @@ function withCause(error: NonNullable<Frame["error"]>, cause: Failure): NonNulla
 }
 
 function giveUp({ lost }: Lost, doubt: boolean, cancelled: boolean): Failure {
-  const error: Failure = cancelled ? { error: "interrupted", category: "cancelled", retryable: false, outcome: lost.outcome } : lost;
+  const error: Failure = cancelled
+    ? { error: "interrupted", category: "cancelled", retryable: false, outcome: lost.outcome }
+    : lost;
   if (!doubt || error.outcome === "succeeded") return error;
   return {
     ...error,
     error: `${error.error}; the call may have been made`,
     outcome: "unknown",
     retryable: false,
-    suggested_action: "`errand calls list` tells how a write ended. Making the same call again, without `again`, " +
+    suggested_action:
+      "`errand calls list` tells how a write ended. Making the same call again, without `again`, " +
       "does not repeat it: it gets the result, or is refused",
     actions: [{ do: "retry" }],
   };

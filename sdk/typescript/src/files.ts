@@ -46,13 +46,17 @@ export class Uploads {
   add(missing: string[] = []): boolean {
     const args: unknown = missing.length && JSON.parse(this.#args);
     // A server cannot ask for a file that the caller never named.
-    const added = missing.filter((path) => !this.#paths.includes(path) && !Object.hasOwn(this.unreadable ?? {}, path) && names(args, path));
+    const added = missing.filter(
+      (path) => !this.#paths.includes(path) && !Object.hasOwn(this.unreadable ?? {}, path) && names(args, path),
+    );
     for (const path of added) {
       try {
-        if (!fs.statSync(path).isFile()) throw new Error("it is not a regular file, so a retry could not read it again");
+        if (!fs.statSync(path).isFile())
+          throw new Error("it is not a regular file, so a retry could not read it again");
         fs.accessSync(path, fs.constants.R_OK);
         this.#paths.push(path);
-      } catch (cause) { // "ENOENT: no such file or directory, stat 'x'"
+      } catch (cause) {
+        // "ENOENT: no such file or directory, stat 'x'"
         this.unreadable = { ...this.unreadable, [path]: (cause as Error).message.replace(/^E\w+: ([^,]*),.*/s, "$1") };
       }
     }
@@ -63,7 +67,8 @@ export class Uploads {
   form(call: string): { type: string; write: (to: Writable) => Promise<void> } | undefined {
     if (this.#paths.length === 0) return undefined;
     const boundary = randomUUID();
-    const write = (to: Writable): Promise<void> => pipeline(parts(boundary, call, this.#paths), (chunks) => pour(chunks, to));
+    const write = (to: Writable): Promise<void> =>
+      pipeline(parts(boundary, call, this.#paths), (chunks) => pour(chunks, to));
     return { type: `multipart/form-data; boundary=${boundary}`, write };
   }
 }
@@ -72,7 +77,12 @@ export class Uploads {
 async function pour(chunks: AsyncIterable<string | Buffer>, to: Writable): Promise<void> {
   for await (const chunk of chunks) {
     if (to.destroyed) return;
-    await new Promise((written) => to.once("close", written).write(chunk, () => { to.off("close", written); written(undefined); }));
+    await new Promise((written) =>
+      to.once("close", written).write(chunk, () => {
+        to.off("close", written);
+        written(undefined);
+      }),
+    );
   }
   to.end();
 }
@@ -126,12 +136,23 @@ export class Download {
       const path = (result.saved_to = this.#move(result.saved_to));
       frame.result.text = frame.result.text.replace(was, () => `"saved_to":${JSON.stringify(path)}`);
       return frame;
-    } catch (cause) { // with no acknowledgement, the same call gets a write's result again
+    } catch (cause) {
+      // with no acknowledgement, the same call gets a write's result again
       const { call_id, run_id, attempts, status_code } = result;
-      const again = { suggested_action: "the write took effect. The same call, made within an hour, gets its stored result", actions: [{ do: "retry" }] };
+      const again = {
+        suggested_action: "the write took effect. The same call, made within an hour, gets its stored result",
+        actions: [{ do: "retry" }],
+      };
       const error = {
-        error: `the call succeeded, but its reply could not be saved: ${String(cause)}`, category: "internal", outcome: "succeeded",
-        retryable: !frame.acknowledge && !result.replayed, call_id, run_id, attempts, status_code, ...(frame.acknowledge && again),
+        error: `the call succeeded, but its reply could not be saved: ${String(cause)}`,
+        category: "internal",
+        outcome: "succeeded",
+        retryable: !frame.acknowledge && !result.replayed,
+        call_id,
+        run_id,
+        attempts,
+        status_code,
+        ...(frame.acknowledge && again),
       };
       return { error: error as Failure };
     }

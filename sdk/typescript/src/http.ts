@@ -8,7 +8,20 @@ import tls from "node:tls";
 import { ErrandError, unsent } from "./error.js";
 import { checkOutput, Download, Uploads } from "./files.js";
 import { parse, tryParse } from "./json.js";
-import { bodyOf, byLine, EXEC, type Frame, INTERRUPT, isCall, type Lost, type Operation, readFrame, type Send, type Transport, type Watch } from "./operation.js";
+import {
+  bodyOf,
+  byLine,
+  EXEC,
+  type Frame,
+  INTERRUPT,
+  isCall,
+  type Lost,
+  type Operation,
+  readFrame,
+  type Send,
+  type Transport,
+  type Watch,
+} from "./operation.js";
 import type { Failure, Result } from "./types.js";
 
 const STREAM = "application/x-ndjson";
@@ -62,9 +75,11 @@ function agentFor(secure: boolean, get: Get): http.Agent {
 }
 
 export function throughServer(url: URL, token: string, get: Get): Transport {
-  if (/[^!-~]|["']/.test(token)) throw unsent("auth", "the token holds a space, a quote or another character that no token has");
+  if (/[^!-~]|["']/.test(token))
+    throw unsent("auth", "the token holds a space, a quote or another character that no token has");
   const server = new Server(url, token, agentFor(url.protocol === "https:", get));
-  return (operation, watch) => (isCall(operation.route) ? server.call(operation, watch, get) : server.ask(operation, watch));
+  return (operation, watch) =>
+    isCall(operation.route) ? server.call(operation, watch, get) : server.ask(operation, watch);
 }
 
 interface Request {
@@ -98,7 +113,9 @@ class Server {
     if (method !== "GET" && method !== "DELETE") {
       return () => this.#send({ method, path, body: bodyOf(Object.fromEntries(rest), args) }, watch);
     }
-    const query = new URLSearchParams([...rest].flatMap(([name, value]) => [value].flat().map((v): [string, string] => [name, String(v)])));
+    const query = new URLSearchParams(
+      [...rest].flatMap(([name, value]) => [value].flat().map((v): [string, string] => [name, String(v)])),
+    );
     return () => this.#send({ method, path: `${path}?${query.toString()}` }, watch);
   }
 
@@ -111,7 +128,8 @@ class Server {
     const uploads = new Uploads(args);
     let fresh = true;
     return async (resent) => {
-      if (resent) { // permission to repeat a write is for once, and may have been used
+      if (resent) {
+        // permission to repeat a write is for once, and may have been used
         fresh = false;
         Object.assign(fields, "arguments" in fields ? { resent } : { again: undefined });
       }
@@ -123,7 +141,8 @@ class Server {
           const end = await this.#send({ method: "POST", path: route.slice("POST ".length), body, call }, watch);
           // Only the server can know what became of a request id that it has had before.
           if ("lost" in end) return fresh ? { ...end, lost: { ...end.lost, outcome: "failed" } } : end;
-          if (end.result && route === EXEC && !fields.resume && !fields.run_id) end.acknowledge ??= impliedReceipt(end.result.value);
+          if (end.result && route === EXEC && !fields.resume && !fields.run_id)
+            end.acknowledge ??= impliedReceipt(end.result.value);
           if (end.result) return download.keep(end);
           if (watch.signal?.aborted || !uploads.add(end.missing_files)) return end;
           fresh &&= !end.error?.run_id; // a run may have written before it needed the file
@@ -139,11 +158,17 @@ class Server {
     const accept = call ? STREAM : JSON_TYPE;
     const form = call?.uploads.form(body ?? "");
     const request = (url.protocol === "https:" ? https : http).request({
-      agent: this.#agent, method, hostname: url.hostname.replace(/^\[|\]$/g, ""), port: url.port,
+      agent: this.#agent,
+      method,
+      hostname: url.hostname.replace(/^\[|\]$/g, ""),
+      port: url.port,
       path: url.pathname.replace(/\/+$/, "") + path,
       headers: {
-        Authorization: `Bearer ${this.#token}`, "User-Agent": "errand-sdk", Accept: accept,
-        "Content-Type": form?.type ?? JSON_TYPE, "Errand-Receipts": "1",
+        Authorization: `Bearer ${this.#token}`,
+        "User-Agent": "errand-sdk",
+        Accept: accept,
+        "Content-Type": form?.type ?? JSON_TYPE,
+        "Errand-Receipts": "1",
       },
     });
     return new Promise((resolve) => {
@@ -157,7 +182,12 @@ class Server {
       };
       const fail = (cause: unknown): void => {
         // An upload that was left unfinished from this side cannot have been acted on.
-        finish(last ?? (cause instanceof ErrandError ? { lost: cause.toJSON(), doubt: false, final: true } : this.#broken(cause, sent)));
+        finish(
+          last ??
+            (cause instanceof ErrandError
+              ? { lost: cause.toJSON(), doubt: false, final: true }
+              : this.#broken(cause, sent)),
+        );
         request.destroy();
       };
       const cancel = (): void => {
@@ -166,7 +196,9 @@ class Server {
         else fail("interrupted");
       };
       signal?.addEventListener("abort", cancel);
-      request.on("error", fail).on("timeout", () => { fail("it fell silent"); });
+      request.on("error", fail).on("timeout", () => {
+        fail("it fell silent");
+      });
       onceConnected(request, url.protocol === "https:", () => {
         sent = true;
         request.setTimeout(call ? SILENCE_MS : ANSWER_MS);
@@ -174,26 +206,37 @@ class Server {
       request.on("response", (response) => {
         const good = response.statusCode === 200 && response.headers["content-type"]?.startsWith(accept);
         const chunks: Buffer[] = [];
-        const read = !good || !call ? (chunk: Buffer) => chunks.push(chunk) : byLine((line) => {
-          const frame = readFrame(line);
-          if (frame.result ?? frame.error) last = frame;
-          else if (frame.event) onEvent?.(frame.event);
-          else if (frame.body) call.download.write(Buffer.from(frame.body, "base64"));
-        });
-        const guarded = <T>(step: (value: T) => unknown) => (value: T): void => {
-          try {
-            step(value);
-          } catch (cause) {
-            fail(cause);
-          }
-        };
-        response.on("error", fail).on("data", guarded(read)).on("end", guarded(() => {
-          const text = Buffer.concat(chunks).toString();
-          if (!good) finish(this.#refusal(response, text));
-          else if (!call) finish({ result: { value: parse(text) as object, text } });
-          else finish(last ?? this.#broken("its answer has no end", true));
-          if (!request.writableEnded) request.destroy();
-        }));
+        const read =
+          !good || !call
+            ? (chunk: Buffer) => chunks.push(chunk)
+            : byLine((line) => {
+                const frame = readFrame(line);
+                if (frame.result ?? frame.error) last = frame;
+                else if (frame.event) onEvent?.(frame.event);
+                else if (frame.body) call.download.write(Buffer.from(frame.body, "base64"));
+              });
+        const guarded =
+          <T>(step: (value: T) => unknown) =>
+          (value: T): void => {
+            try {
+              step(value);
+            } catch (cause) {
+              fail(cause);
+            }
+          };
+        response
+          .on("error", fail)
+          .on("data", guarded(read))
+          .on(
+            "end",
+            guarded(() => {
+              const text = Buffer.concat(chunks).toString();
+              if (!good) finish(this.#refusal(response, text));
+              else if (!call) finish({ result: { value: parse(text) as object, text } });
+              else finish(last ?? this.#broken("its answer has no end", true));
+              if (!request.writableEnded) request.destroy();
+            }),
+          );
       });
       if (form) form.write(request).catch(fail);
       else request.end(body);
@@ -202,8 +245,12 @@ class Server {
 
   /** Closing the connection could not say this, since a network does that too. */
   #interrupt(id: unknown, settled: AbortSignal, fail: (cause: string) => void): void {
-    const late = setTimeout(() => { fail("interrupted"); }, INTERRUPT_MS);
-    settled.addEventListener("abort", () => { clearTimeout(late); });
+    const late = setTimeout(() => {
+      fail("interrupted");
+    }, INTERRUPT_MS);
+    settled.addEventListener("abort", () => {
+      clearTimeout(late);
+    });
     const send = this.ask({ route: INTERRUPT, fields: { request_id: id } }, { signal: settled });
     const ask = async (): Promise<void> => {
       if (!settled.aborted && "lost" in (await send(false))) setTimeout(() => void ask(), 100).unref();
@@ -214,12 +261,16 @@ class Server {
   #refusal({ statusCode = 0, statusMessage = "", headers }: IncomingMessage, text: string): Lost {
     const marked = "errand-server" in headers;
     const refusal = marked ? (tryParse(text) as Partial<Failure> | undefined) : undefined;
-    if (refusal?.category) return { lost: { outcome: "failed", ...refusal } as Failure, doubt: false, final: statusCode !== 503 };
+    if (refusal?.category)
+      return { lost: { outcome: "failed", ...refusal } as Failure, doubt: false, final: statusCode !== 503 };
     const status = `${String(statusCode)} ${http.STATUS_CODES[statusCode] ?? statusMessage}`;
     if (statusCode >= 500 || marked) return this.#broken(status, true); // a proxy cannot say how far the request got
     const lost: Failure = {
-      error: `${this.#url.origin} answered ${status}, which is no answer of errand-server's`, category: "config", retryable: false,
-      outcome: "failed", suggested_action: "check ERRAND_URL, and the limits of any proxy in front of the server",
+      error: `${this.#url.origin} answered ${status}, which is no answer of errand-server's`,
+      category: "config",
+      retryable: false,
+      outcome: "failed",
+      suggested_action: "check ERRAND_URL, and the limits of any proxy in front of the server",
     };
     return { lost, doubt: false, final: true };
   }
@@ -229,7 +280,10 @@ class Server {
     const why = cause instanceof Error ? cause.message || String((cause as NodeJS.ErrnoException).code) : String(cause);
     const lost: Failure = {
       error: sent ? `the connection to ${server} was lost: ${why}` : `${server} cannot be reached: ${why}`,
-      category: "network", retryable: !sent, outcome: "failed", suggested_action: "check ERRAND_URL, and that the server is ready",
+      category: "network",
+      retryable: !sent,
+      outcome: "failed",
+      suggested_action: "check ERRAND_URL, and that the server is ready",
     };
     return { lost, doubt: sent, final: false };
   }

@@ -143,9 +143,14 @@ export class Calls {
     return ask(this.#client, "GET /v1/calls/{id}", { id }, options);
   }
 
-  /** Says what became of an unknown write, once you have checked with the provider. After "failed" the same call is sent anew. */
+  /** Says what became of an unknown write, once you have checked. After "failed" the same call is sent anew. */
   resolve(id: string, outcome: "succeeded" | "failed", options: ResolveOptions = {}): Promise<Call> {
-    return ask(this.#client, "POST /v1/calls/{id}/resolve", { id, outcome, data: options.data, if_attempts: options.ifAttempts }, options);
+    return ask(
+      this.#client,
+      "POST /v1/calls/{id}/resolve",
+      { id, outcome, data: options.data, if_attempts: options.ifAttempts },
+      options,
+    );
   }
 
   /** Looks at the provider for a write whose outcome is unknown. Only its tool's `confirm` can settle it. */
@@ -170,7 +175,10 @@ export class Approvals {
   /** Lists the pending ones, unless `status` names others. */
   async list(options: ListOptions & { status?: ApprovalStatus | "all" | undefined } = {}): Promise<Approval[]> {
     const { status, limit } = options;
-    return (await ask<{ approvals: Approval[] | null }>(this.#client, "GET /v1/approvals", { status, limit }, options)).approvals ?? [];
+    return (
+      (await ask<{ approvals: Approval[] | null }>(this.#client, "GET /v1/approvals", { status, limit }, options))
+        .approvals ?? []
+    );
   }
 
   show(id: string, options: Cancellable = {}): Promise<Approval> {
@@ -179,12 +187,22 @@ export class Approvals {
 
   /** Lets one exact request run, once. It is made when its caller comes again, or by `resume`. */
   approve(id: string, options: DecisionOptions = {}): Promise<Approval> {
-    return ask(this.#client, "POST /v1/approvals/{id}/approve", { id, note: options.note, if_status: options.ifStatus }, options);
+    return ask(
+      this.#client,
+      "POST /v1/approvals/{id}/approve",
+      { id, note: options.note, if_status: options.ifStatus },
+      options,
+    );
   }
 
   /** Refuses a request, or takes back an approval that has not been used. */
   deny(id: string, options: DecisionOptions = {}): Promise<Approval> {
-    return ask(this.#client, "POST /v1/approvals/{id}/deny", { id, note: options.note, if_status: options.ifStatus }, options);
+    return ask(
+      this.#client,
+      "POST /v1/approvals/{id}/deny",
+      { id, note: options.note, if_status: options.ifStatus },
+      options,
+    );
   }
 }
 
@@ -198,7 +216,9 @@ export class Runs {
 
   async list(options: ListOptions & { state?: RunState | undefined; tool?: string | undefined } = {}): Promise<Run[]> {
     const { state, tool, limit } = options;
-    return (await ask<{ runs: Run[] | null }>(this.#client, "GET /v1/runs", { state, tool, limit }, options)).runs ?? [];
+    return (
+      (await ask<{ runs: Run[] | null }>(this.#client, "GET /v1/runs", { state, tool, limit }, options)).runs ?? []
+    );
   }
 
   show(id: string, options: Cancellable = {}): Promise<Run> {
@@ -214,6 +234,11 @@ export class Runs {
 
   /** Ends it after the step in flight. Nothing is undone. */
   cancel(id: string, options: RunCancelOptions = {}): Promise<Run> {
-    return ask(this.#client, "POST /v1/runs/{id}/cancel", { id, if_state: options.ifState, if_steps: options.ifSteps }, options);
+    return ask(
+      this.#client,
+      "POST /v1/runs/{id}/cancel",
+      { id, if_state: options.ifState, if_steps: options.ifSteps },
+      options,
+    );
   }
 }

@@ -93,8 +93,10 @@ export class Toolset {
     const { mode, only, tenant, files, maxChars = 30_000 } = this.#options;
     try {
       const fields = {
-        name, mode, only, files, max_chars: maxChars, tenant: named("tenant", tenant), key: named("key", options.key), wait: options.wait,
-        arguments: withinLimit(typeof args === "string" ? args : stringify(args ?? {})), // text goes as it came, digit for digit
+        name, mode, only, files, max_chars: maxChars, tenant: named("tenant", tenant),
+        key: named("key", options.key), wait: options.wait,
+        // Text goes as it came, digit for digit.
+        arguments: withinLimit(typeof args === "string" ? args : stringify(args ?? {})),
       };
       const { text } = await run(this.#client, { route: TOOL_CALL, fields }, options);
       return { content: text, is_error: false };

@@ -11,7 +11,11 @@ const OFF = /^["']*(0|false|no|off)?["']*$/i;
 
 /** What the client changes in this process's environment. */
 export function overrides({ env, server, token }: ClientOptions): Env {
-  return { ...env, ...(server !== undefined && { ERRAND_URL: server }), ...(token !== undefined && { ERRAND_TOKEN: token }) };
+  return {
+    ...env,
+    ...(server !== undefined && { ERRAND_URL: server }),
+    ...(token !== undefined && { ERRAND_TOKEN: token }),
+  };
 }
 
 export function chooseTransport(client: ClientOptions, operation: Operation): Transport {
@@ -23,10 +27,12 @@ export function chooseTransport(client: ClientOptions, operation: Operation): Tr
   const get = (name: string): string => (name in env ? env[name] : process.env[name])?.trim() ?? "";
   const address = get("ERRAND_URL");
   if (!address) return throughChild(client, env);
-  if (client.project) throw unsent("config", "project cannot be used with ERRAND_URL or server, since the server has its own");
+  if (client.project)
+    throw unsent("config", "project cannot be used with ERRAND_URL or server, since the server has its own");
   const url = parseServer(address);
   const token = get("ERRAND_TOKEN") || get("SWYTCHCODE_TOKEN");
-  const need = TESTING.find((name) => !OFF.test(get(name))) ??
+  const need =
+    TESTING.find((name) => !OFF.test(get(name))) ??
     (token ? undefined : "a server with no ERRAND_TOKEN") ??
     (operation.fields.files ? "a toolset with files" : undefined) ??
     (isProxied(url, get) ? "HTTPS_PROXY" : undefined);
@@ -36,6 +42,9 @@ export function chooseTransport(client: ClientOptions, operation: Operation): Tr
 function isProxied({ hostname }: URL, get: (name: string) => string): boolean {
   if (isLoopback(hostname) || !(get("HTTPS_PROXY") || get("https_proxy"))) return false;
   // The binary knows the rarer forms, such as a range of addresses.
-  return !(get("NO_PROXY") || get("no_proxy")).toLowerCase().split(",").map((name) => name.trim()).some((name) =>
-    name === "*" || name === hostname || hostname.endsWith(`.${name.replace(/^\*?\./, "")}`));
+  return !(get("NO_PROXY") || get("no_proxy"))
+    .toLowerCase()
+    .split(",")
+    .map((name) => name.trim())
+    .some((name) => name === "*" || name === hostname || hostname.endsWith(`.${name.replace(/^\*?\./, "")}`));
 }

@@ -138,6 +138,8 @@ export interface Result<Data = unknown> {
   content_type?: string;
   bytes?: number;
   demo?: boolean;
+  /** No provider was called: it is from `demo`, ERRAND_DEMO or ERRAND_REPLAY. */
+  _simulated?: boolean;
   warnings?: string[];
   /** The whole result as errand wrote it, with every digit of every number. Not enumerable. */
   readonly text: string;

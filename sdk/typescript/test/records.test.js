@@ -13,7 +13,10 @@ testBoth("an unknown write is listed, shown and settled", async (t) => {
   const { calls } = errand;
   assert.deepEqual(await calls.list(), []);
   const { call_id } = await failure(errand.exec(create, order), { outcome: "unknown" });
-  assert.deepEqual((await calls.list({ outcome: "unknown", tool: create, limit: 5 })).map((c) => c.call_id), [call_id]);
+  assert.deepEqual(
+    (await calls.list({ outcome: "unknown", tool: create, limit: 5 })).map((c) => c.call_id),
+    [call_id],
+  );
   assert.deepEqual((await calls.show(call_id)).request.body, order.body);
   await assert.rejects(calls.resolve(call_id, "failed", { ifAttempts: 7 }));
   assert.equal((await calls.resolve(call_id, "succeeded", { data: { id: 10n ** 19n } })).settled_by, "user");
@@ -29,19 +32,28 @@ testBoth("a tenant's call is denied, approved and resumed by its id alone", asyn
   await errand.exec("shop.orders.list", {}, { tenant: 42 });
   const policies = [{ id: "ask", target: [create], action: { type: "REQUIRES_APPROVAL", message: "ask first" } }];
   writeFileSync(join(project, ".errand/integrations/policies.json"), JSON.stringify({ policies }));
-  const hold = async (item) => (await failure(errand.exec(create, { body: { item } }, { tenant: 42 }), { category: "approval_required" })).approval_id;
+  const hold = async (item) =>
+    (await failure(errand.exec(create, { body: { item } }, { tenant: 42 }), { category: "approval_required" }))
+      .approval_id;
   const [jam, tea] = [await hold("jam"), await hold("tea")];
   assert.equal((await approvals.deny(jam, { note: "no jam" })).status, "denied");
-  assert.deepEqual((await approvals.list()).map((a) => [a.id, a.tenant]), [[tea, "42"]]);
+  assert.deepEqual(
+    (await approvals.list()).map((a) => [a.id, a.tenant]),
+    [[tea, "42"]],
+  );
   assert.equal((await approvals.list({ status: "all" })).length, 2);
   assert.equal((await approvals.approve(tea)).status, "approved");
-  assert.deepEqual([(await errand.resume(tea)).data, (await approvals.show(tea)).status, requests.length], [order.body, "used", 2]);
+  assert.deepEqual(
+    [(await errand.resume(tea)).data, (await approvals.show(tea)).status, requests.length],
+    [order.body, "used", 2],
+  );
 });
 
 testBoth("a run is resumed, and another is cancelled", async (t) => {
   const { errand, requests } = await openShop(t, lose, lose);
   const { runs } = errand;
-  const stop = async (amount) => (await failure(errand.script(`return await call("${create}", input)`, { amount }), { outcome: "unknown" })).run_id;
+  const stop = async (amount) =>
+    (await failure(errand.script(`return await call("${create}", input)`, { amount }), { outcome: "unknown" })).run_id;
   const [first, second] = [await stop(1), await stop(2)];
   assert.deepEqual((await runs.list({ state: "paused" })).map((r) => r.run_id).sort(), [first, second].sort());
   assert.equal((await runs.show(first)).steps[0].tool, create);

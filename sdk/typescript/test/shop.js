@@ -24,7 +24,10 @@ export function testBoth(name, body) {
 
 // Starts errand-server for a shop. `stop` kills it.
 export async function serve({ project, env }, ...flags) {
-  const child = spawn(serverBinary, ["--project", project, "--listen", "127.0.0.1:0", ...flags], { env, stdio: ["ignore", "ignore", "pipe"] });
+  const child = spawn(serverBinary, ["--project", project, "--listen", "127.0.0.1:0", ...flags], {
+    env,
+    stdio: ["ignore", "ignore", "pipe"],
+  });
   const closed = once(child, "close");
   const [line] = await once(createInterface(child.stderr), "line");
   assert.ok(JSON.parse(line).url, line);
@@ -32,7 +35,9 @@ export async function serve({ project, env }, ...flags) {
 }
 
 export function tokenFor({ env }, role) {
-  return JSON.parse(execFileSync(serverBinary, ["token", "create", role, "--role", role, "--json"], { env, stdio: "pipe" })).token;
+  return JSON.parse(
+    execFileSync(serverBinary, ["token", "create", role, "--role", role, "--json"], { env, stdio: "pipe" }),
+  ).token;
 }
 
 // A project on a loopback shop, with a server if the test's name asks for one. Each reply is a status, JSON text,
@@ -57,7 +62,8 @@ export async function openShop(t, ...replies) {
   });
 
   const env = { ERRAND_HOME: join(project, "home"), ERRAND_KEYRING: "off", SHOP_API_KEY: "the-owners-key" };
-  const cli = (...args) => JSON.parse(execFileSync(binary, [...args, "--json", "--project", project], { env, stdio: "pipe" }));
+  const cli = (...args) =>
+    JSON.parse(execFileSync(binary, [...args, "--json", "--project", project], { env, stdio: "pipe" }));
   const description = fileURLToPath(new URL("../../testdata/shop.yaml", import.meta.url));
   const url = `http://127.0.0.1:${server.address().port}`;
   cli("get", description, "--name", "shop", "--base-url", url);
@@ -77,14 +83,22 @@ export async function openShop(t, ...replies) {
     const token = tokenFor(shop, "admin");
     const { url, stop } = await serve(shop);
     cleanups.push(stop);
-    shop.options = { server: url, token, binary: join(project, "absent"), env: { ERRAND_HOME: join(project, "client") } };
+    shop.options = {
+      server: url,
+      token,
+      binary: join(project, "absent"),
+      env: { ERRAND_HOME: join(project, "client") },
+    };
   }
   return Object.assign(shop, { errand: shop.connect() });
 }
 
 // Awaits a failure, and checks the fields that are given.
 export async function failure(promise, want) {
-  const error = await promise.then((result) => assert.fail(`succeeded: ${JSON.stringify(result)}`), (e) => e);
+  const error = await promise.then(
+    (result) => assert.fail(`succeeded: ${JSON.stringify(result)}`),
+    (e) => e,
+  );
   assert.ok(error instanceof ErrandError, error);
   assert.deepEqual(Object.fromEntries(Object.keys(want).map((key) => [key, error[key]])), want, error.message);
   return error;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -8,7 +9,7 @@ import { inspect } from "node:util";
 
 import { Errand } from "errand-sdk";
 
-import { binary, failure, openShop, testBoth } from "./shop.js";
+import { binary, failure, openShop, serve, testBoth, tokenFor } from "./shop.js";
 
 const [create, list, upload] = ["shop.orders.create", "shop.orders.list", "shop.receipts.upload"];
 const order = { body: { item: "tea" } };
@@ -19,22 +20,30 @@ testBoth("files are the client's", async (t) => {
   const { errand, requests, project, options } = await openShop(t, picture, picture, picture, picture);
   const saved = await errand.exec(list);
   assert.ok(saved.saved_to.startsWith(options.env.ERRAND_HOME) && JSON.parse(saved.text).saved_to === saved.saved_to);
-  const told = await (await errand.toolset()).dispatch({ type: "tool_use", id: "1", name: "shop_orders_list", input: {} });
+  const told = await (
+    await errand.toolset()
+  ).dispatch({ type: "tool_use", id: "1", name: "shop_orders_list", input: {} });
   const [folder, link] = [join(project, "out"), join(project, "link")];
   mkdirSync(folder);
   writeFileSync(join(folder, "old"), "old");
   symlinkSync(join(folder, "old"), link);
   await errand.exec(list, {}, { output: link });
-  for (const path of [saved.saved_to, JSON.parse(told.content).saved_to, join(folder, "old")]) assert.ok(readFileSync(path).equals(bytes), path);
-  assert.deepEqual([readdirSync(folder), (await errand.exec(list, {}, { output: "/dev/null" })).saved_to], [["old"], "/dev/null"]);
+  for (const path of [saved.saved_to, JSON.parse(told.content).saved_to, join(folder, "old")])
+    assert.ok(readFileSync(path).equals(bytes), path);
+  assert.deepEqual(
+    [readdirSync(folder), (await errand.exec(list, {}, { output: "/dev/null" })).saved_to],
+    [["old"], "/dev/null"],
+  );
 
   const scan = join(project, 'a "scan" é.txt');
   writeFileSync(scan, "receipt ".repeat(100_000));
   await errand.exec(upload, { body: { scan: { $file: scan } } });
   assert.ok(requests[4].body.includes("receipt ".repeat(100_000)));
   const refused = { category: "validation", outcome: "failed" };
-  for (const $file of [folder, join(project, "absent")]) await failure(errand.exec(upload, { body: { scan: { $file } } }), refused);
-  for (const output of [folder, join(project, "absent", "x")]) await failure(errand.exec(create, order, { output }), refused);
+  for (const $file of [folder, join(project, "absent")])
+    await failure(errand.exec(upload, { body: { scan: { $file } } }), refused);
+  for (const output of [folder, join(project, "absent", "x")])
+    await failure(errand.exec(create, order, { output }), refused);
   assert.equal(requests.length, 5);
 });
 
@@ -107,5 +116,24 @@ test("a token goes only to its server, and is never shown", async (t) => {
   }
   assert.deepEqual(paths, ["/under/v1/exec"]);
   await once(moved.close(), "close");
-  await failure(new Errand({ server: `http://${address}`, token }).exec(create, order), { category: "network", outcome: "failed", retryable: true });
+  await failure(new Errand({ server: `http://${address}`, token }).exec(create, order), {
+    category: "network",
+    outcome: "failed",
+    retryable: true,
+  });
+});
+
+test("a server's certificate is checked", async (t) => {
+  const shop = await openShop(t);
+  const [cert, key] = [join(shop.project, "cert.pem"), join(shop.project, "key.pem")];
+  const made =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=errand -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", [...made.split(" "), "-out", cert, "-keyout", key], { stdio: "pipe" });
+  const token = tokenFor(shop, "agent");
+  const { url: server, stop } = await serve(shop, "--tls-cert", cert, "--tls-key", key);
+  shop.cleanups.push(stop);
+  await failure(new Errand({ server, token }).exec(create, order), { category: "network", outcome: "failed" });
+  const errand = new Errand({ server, token, env: { SSL_CERT_FILE: cert } });
+  for (const amount of [1, 2]) assert.deepEqual((await errand.exec(create, { body: { amount } })).data, { amount });
+  assert.equal(shop.requests.length, 2);
 });

@@ -63,7 +63,7 @@ def call_operation(what: Mapping[str, str], args: Args, o: Mapping[str, Any], dr
 
 
 def result(output: Output) -> Result:
-    return Result._of({**output.value, "text": output.text})
+    return Result._of({**output.value, "text": output.text, "simulated": "_simulated" in output.value})
 
 
 def record(kind: type[R]) -> Callable[[Output], R]:

@@ -76,6 +76,7 @@ class Result(Record):
     location: str | None = None  # the reply's Location header
     headers: dict[str, str] | None = None  # under include: by lower-case name, with no cookies
     log: list[str] = field(default_factory=list)  # what a script has logged
+    simulated: bool = False  # no provider was called: it is from demo, ERRAND_DEMO or ERRAND_REPLAY
 
 
 @dataclass(frozen=True)
