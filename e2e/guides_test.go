@@ -98,8 +98,8 @@ func newNewcomer(t *testing.T, page manual.Page) *newcomer {
 		check(t, os.Symlink(packages, filepath.Join(home, "packages")))
 	}
 	programs := []string{
-		suite.Dir, suite.Path("e2e/testdata/guides"), suite.Path(".tools/nodejs/bin"), suite.Path(".tools/sdk-python/bin"),
-		"/usr/bin", "/bin",
+		suite.Dir, suite.Path("e2e/testdata/guides"), suite.Path(".tools/nodejs/bin"),
+		suite.Path(".tools/sdk-python/bin"), "/usr/bin", "/bin",
 	}
 	n.terminal = newTerminal(t, dir, []string{
 		"HOME=" + home, "PATH=" + strings.Join(programs, ":"), "USER=you", "LANG=C.UTF-8", "TERM=dumb", "NO_COLOR=1",

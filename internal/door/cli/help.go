@@ -30,8 +30,8 @@ func Tasks() []Task {
 }
 
 const (
-	rootLong = `errand makes API calls for agents and scripts. It checks each call against your rules, adds the credential,
-retries what is safe to retry, and never lets a write happen twice unless you ask.`
+	rootLong = `errand makes API calls for agents and scripts. It checks each call against your rules,
+adds the credential, retries what is safe to retry, and never lets a write happen twice unless you ask.`
 	rootExample = `  errand demo
   errand get openapi.yaml --name shop
   errand add 'shop.*'
@@ -55,8 +55,8 @@ func groupHelp(root *cobra.Command) {
 				fmt.Fprintf(&text, "  %-11s %s\n", name, sub.Short)
 			}
 		}
-		fmt.Fprintf(&text, "\nExamples:\n%s\n\nFlags:\n%s\nRun `%s <command> --help` for a command's flags and examples.\n",
-			root.Example, root.LocalFlags().FlagUsages(), root.Name())
+		fmt.Fprintf(&text, "\nExamples:\n%s\n\nFlags:\n%s\n", root.Example, root.LocalFlags().FlagUsages())
+		fmt.Fprintf(&text, "Run `%s <command> --help` for a command's flags and examples.\n", root.Name())
 		fmt.Fprint(root.OutOrStdout(), text.String())
 	})
 }

@@ -66,7 +66,8 @@ three
 
 func TestABlockThatNothingChecksIsCaught(t *testing.T) {
 	for _, text := range []string{
-		"Like this:\n\n~~~ts\ncode\n~~~", "~~~text\nout\n~~~", "~~~sh\na\n~~~\n~~~text\nb\n~~~\n~~~text\nc\n~~~",
+		"Like this:\n\n~~~ts\ncode\n~~~", "~~~text\nout\n~~~",
+		"~~~sh\na\n~~~\n~~~text\nb\n~~~\n~~~text\nc\n~~~",
 		"~~~sh\na\n~~~\n<!-- not run: why -->\n~~~sh\nb\n~~~\n~~~text\nc\n~~~",
 	} {
 		if _, err := guide(text).Steps(); err == nil {
