@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 )
 
@@ -18,8 +19,10 @@ type Period struct {
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
 	Unknown   int `json:"unknown"`
-	Requests  int `json:"requests"`
-	Retries   int `json:"retries"`
+	// Held were put to a person, and are not among the Failed.
+	Held     int `json:"held"`
+	Requests int `json:"requests"`
+	Retries  int `json:"retries"`
 	// Timed counts the requests that were sent and ended; the percentiles are of those.
 	Timed int   `json:"timed"`
 	P50MS int64 `json:"p50_ms"`
@@ -56,8 +59,9 @@ func (x *Index) Trends(ctx context.Context, s Scope, length time.Duration, n int
 				bySource[m.source] = trends[name]
 			}
 			t := bySource[m.source]
-			t.Total.add(m)
-			t.Periods[min(int((m.at-start)/step), n)].add(m)
+			held := m.unsent && x.sources[m.source].category == string(fault.ApprovalRequired)
+			t.Total.add(m, held)
+			t.Periods[min(int((m.at-start)/step), n)].add(m, held)
 		}
 		return nil
 	})
@@ -70,7 +74,7 @@ func (x *Index) Trends(ctx context.Context, s Scope, length time.Duration, n int
 	return trends, !whole, err
 }
 
-func (p *Period) add(m *mark) {
+func (p *Period) add(m *mark, held bool) {
 	if !m.unsent {
 		p.Requests++
 	}
@@ -79,6 +83,8 @@ func (p *Period) add(m *mark) {
 	}
 	switch {
 	case !m.asked:
+	case held:
+		p.Held++
 	case m.state == succeeded:
 		p.Succeeded++
 	case m.state == failed:

@@ -10,6 +10,8 @@ type Counts struct {
 	Succeeded int64  `json:"succeeded"`
 	Failed    int64  `json:"failed"`
 	Unknown   int64  `json:"unknown"`
+	// Held were put to a person. Nothing went wrong, so they are not among the Failed.
+	Held int64 `json:"held"`
 	// Unsent are those of the Failed that were stopped before their first request.
 	Unsent   int64 `json:"unsent"`
 	Attempts int64 `json:"attempts"`
@@ -34,19 +36,22 @@ const askedFor = `(a.kind IN ('', 'page', 'unsent') OR a.kind = 'redirect' AND (
 func Summarise(tx *store.Tx, f Filter) (*Stats, error) {
 	where, args := f.where()
 	tools, err := store.All(tx, func(c *Counts) []any {
-		return []any{&c.Tool, &c.Calls, &c.Succeeded, &c.Failed, &c.Unknown, &c.Unsent, &c.Attempts, &c.Retries,
-			&c.totalMS, &c.MaxMS}
+		return []any{&c.Tool, &c.Calls, &c.Succeeded, &c.Failed, &c.Unknown, &c.Held, &c.Unsent, &c.Attempts,
+			&c.Retries, &c.totalMS, &c.MaxMS}
 	}, `SELECT tool, count(DISTINCT call_id) FILTER (WHERE asked),
-			count(*) FILTER (WHERE asked AND outcome = 'succeeded'), count(*) FILTER (WHERE asked AND outcome = 'failed'),
-			count(*) FILTER (WHERE asked AND outcome = 'unknown'),
-			count(*) FILTER (WHERE kind = 'unsent' AND outcome = 'failed'), count(*) FILTER (WHERE kind <> 'unsent'),
+			count(*) FILTER (WHERE asked AND outcome = 'succeeded'),
+			count(*) FILTER (WHERE asked AND outcome = 'failed' AND NOT held),
+			count(*) FILTER (WHERE asked AND outcome = 'unknown'), count(*) FILTER (WHERE held),
+			count(*) FILTER (WHERE kind = 'unsent' AND outcome = 'failed' AND NOT held),
+			count(*) FILTER (WHERE kind <> 'unsent'),
 			count(*) FILTER (WHERE attempt > 1 AND kind <> 'redirect'), sum(duration_ms), max(duration_ms)
-		FROM (SELECT tool, call_id, `+outcomeOfRow+` AS outcome, attempt, kind, duration_ms, `+askedFor+` AS asked
+		FROM (SELECT tool, call_id, `+outcomeOfRow+` AS outcome, attempt, kind, duration_ms, `+askedFor+` AS asked,
+				kind = 'unsent' AND category = 'approval_required' AS held
 			FROM attempts a WHERE `+where+`) picked
 		GROUP BY tool ORDER BY count(*) DESC, tool`, args...)
 	s := &Stats{Tools: tools}
 	for _, c := range tools {
-		c.MeanMS, s.Unsent = c.totalMS/max(c.Attempts, 1), s.Unsent+c.Unsent
+		c.MeanMS, s.Held, s.Unsent = c.totalMS/max(c.Attempts, 1), s.Held+c.Held, s.Unsent+c.Unsent
 		s.Calls, s.Succeeded, s.Failed, s.Unknown = s.Calls+c.Calls, s.Succeeded+c.Succeeded, s.Failed+c.Failed, s.Unknown+c.Unknown
 		s.Attempts, s.Retries, s.totalMS, s.MaxMS = s.Attempts+c.Attempts, s.Retries+c.Retries, s.totalMS+c.totalMS, max(s.MaxMS, c.MaxMS)
 	}

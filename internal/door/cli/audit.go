@@ -123,9 +123,9 @@ func (a *app) auditStatsCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(stats)
 			}
-			t := a.table("TOOL", "CALLS", "SUCCEEDED", "FAILED", "UNKNOWN", "REQUESTS", "RETRIES", "MEAN MS", "MAX MS")
+			t := a.table("TOOL", "CALLS", "SUCCEEDED", "FAILED", "UNKNOWN", "HELD", "REQUESTS", "RETRIES", "MEAN MS", "MAX MS")
 			for _, c := range append(stats.Tools, &stats.Counts) {
-				t.Row(cmp.Or(c.Tool, "all"), c.Calls, c.Succeeded, c.Failed, c.Unknown, c.Attempts, c.Retries, c.MeanMS, c.MaxMS)
+				t.Row(cmp.Or(c.Tool, "all"), c.Calls, c.Succeeded, c.Failed, c.Unknown, c.Held, c.Attempts, c.Retries, c.MeanMS, c.MaxMS)
 			}
 			return t.Flush()
 		},

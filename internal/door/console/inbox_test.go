@@ -293,7 +293,8 @@ func (s site) figures() string {
 	p := page.Integrations[0].Trend.Total
 	charted := fmt.Sprint(p.Calls, p.Succeeded, p.Failed, p.Unknown, p.Unsent, p.Requests)
 	rig.Equal(s.t, charted, stats.Calls, stats.Succeeded, stats.Failed, stats.Unknown, stats.Unsent, stats.Attempts)
-	listed := map[string]int{"": p.Calls, "succeeded": p.Succeeded, "failed": p.Failed, "unknown": p.Unknown}
+	rig.Equal(s.t, fmt.Sprint(p.Held), stats.Held)
+	listed := map[string]int{"": p.Calls, "succeeded": p.Succeeded, "failed": p.Failed + p.Held, "unknown": p.Unknown}
 	for outcome, n := range listed {
 		s.ask("calls?range=1h&outcome="+outcome, "", 200, fmt.Sprintf(`"total":%d,`, n))
 	}
@@ -329,6 +330,14 @@ func TestFiguresCountEveryCallOnce(t *testing.T) {
 		rig.Equal(t, "5 0 0 5 0 10", s.figures())
 		s.ask("calls/"+id+"/resolve", `{"outcome":"failed"}`, 200)
 		rig.Equal(t, "5 0 1 4 0 10", s.figures())
+	})
+	onFakeTime(t, "a call that is held for approval has not failed", `{}`, func(t *testing.T, s site) {
+		s.SetRules(`{"id":"ask","target":["shop.payments.create"],"action":{"type":"REQUIRES_APPROVAL"}}`)
+		id := s.hold(payment(`{"amount":1}`)).ApprovalID
+		rig.Equal(t, "1 0 0 0 0 0", s.figures())
+		s.named("ada").ask("approvals/"+id+"/approve", `{}`, 200)
+		s.Succeeds(payment(`{"amount":1}`))
+		rig.Equal(t, "2 1 0 0 0 1", s.figures())
 	})
 }
 

@@ -58,7 +58,7 @@ interface ExactRequest { method: string; url: string; headers: Record<string, st
 
 interface Period {
   start: string; calls: number; unsent: number; succeeded: number; failed: number; unknown: number; requests: number; retries: number;
-  timed: number; p50_ms: number; p95_ms: number;
+  held: number; timed: number; p50_ms: number; p95_ms: number;
 }
 interface Trend { total: Period; periods: Period[] }
 interface Limit {

@@ -258,7 +258,7 @@ func TestEveryCallIsAuditedOnce(t *testing.T) {
 
 		r.Resolve(lost, errand.Succeeded, "")
 		s := must(service.Stats().Ask(t.Context(), r.Service(r.Project, nil), api.Caller{}, service.Recent{}))
-		rig.Equal(t, "7 2 5 0 3", s.Calls, s.Succeeded, s.Failed, s.Unknown, s.Attempts)
+		rig.Equal(t, "7 2 4 0 1 3", s.Calls, s.Succeeded, s.Failed, s.Unknown, s.Held, s.Attempts)
 	})
 }
 

@@ -35,6 +35,7 @@ const charts = [
           { class: "of" },
           count(p.calls, "call"),
           p.unsent > 0 && `, of which ${number(p.unsent)} failed unsent`,
+          p.held > 0 && `; ${number(p.held)} held for approval`,
         ),
       ],
     ],
