@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/client"
 	"github.com/errand/errand/internal/door/server/access"
+	"github.com/errand/errand/internal/door/server/mcpauth"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 )
@@ -28,8 +29,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // guard is all that stands before a route's handler.
 func (s *Server) guard(rt route) http.HandlerFunc {
 	probe := rt.pattern == health || rt.pattern == readiness
-	authenticate := s.access.Authenticate
-	if strings.HasSuffix(rt.pattern, " /mcp") {
+	authenticate, isMCP := s.access.Authenticate, strings.HasSuffix(rt.pattern, " /mcp")
+	if isMCP {
 		authenticate = s.oauth.Authenticate
 	}
 	return func(plain http.ResponseWriter, r *http.Request) {
@@ -42,6 +43,9 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 		if r = r.WithContext(r.Context()); r.ContentLength != 0 { // a copy, since net/http reads the first one's body
 			r.Body = paced{r.Body, w.control}
 			_ = w.control.SetReadDeadline(began.Add(idleTimeout)) // for a body that no handler reads
+		}
+		if isMCP { // a refusal too, which tells the client how to sign in
+			mcpauth.AllowAnyOrigin(w)
 		}
 		refusal := func(err error) *fault.Error { return s.withOutcome(rt, w, r, p, err) }
 		if !private && !probe {

@@ -36,6 +36,7 @@ func undescribed() map[string]string {
 		"OPTIONS /oauth/register": "open", "OPTIONS /oauth/token": "open", "OPTIONS /oauth/revoke": "open",
 		"OPTIONS /.well-known/oauth-protected-resource/mcp": "open",
 		"OPTIONS /.well-known/oauth-authorization-server":   "open",
+		"OPTIONS /mcp": "open",
 	}
 }
 

@@ -53,15 +53,22 @@ func (s *Server) OpenRoutes() map[string]http.HandlerFunc {
 		_, path, _ := strings.Cut(pattern, " ")
 		routes["OPTIONS "+path] = preflight
 	}
+	routes["OPTIONS "+resourcePath] = preflight
 	return routes
 }
 
-// allowAnyOrigin lets a client in a web page read the answer. That is safe where no cookie is read.
-func allowAnyOrigin(w http.ResponseWriter) { w.Header().Set("Access-Control-Allow-Origin", "*") }
+// AllowAnyOrigin lets a client in a web page read the answer. Under "*" a browser shows a page no answer
+// to a request that had cookies, so the page can act only with a token that it holds.
+func AllowAnyOrigin(w http.ResponseWriter) {
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	w.Header().Set("Access-Control-Expose-Headers", "WWW-Authenticate, Mcp-Session-Id, Retry-After")
+}
 
 func preflight(w http.ResponseWriter, _ *http.Request) {
-	allowAnyOrigin(w)
-	w.Header().Set("Access-Control-Allow-Headers", "Content-Type, MCP-Protocol-Version")
+	AllowAnyOrigin(w)
+	w.Header().Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+	// MCP names some headers after a tool's inputs. The wildcard covers every header but Authorization.
+	w.Header().Set("Access-Control-Allow-Headers", "Authorization, *")
 	w.WriteHeader(http.StatusOK)
 }
 
@@ -173,7 +180,7 @@ func (s *Server) answer(success int, serve func(*http.Request) (any, error)) htt
 			status, body = http.StatusServiceUnavailable, oauthError{"temporarily_unavailable", "try again shortly"}
 			w.Header().Set("Retry-After", "1")
 		}
-		allowAnyOrigin(w)
+		AllowAnyOrigin(w)
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")
 		w.WriteHeader(status)
