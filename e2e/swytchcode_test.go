@@ -253,7 +253,7 @@ func TestTheZoomProjectsRuleBlocksItsCall(t *testing.T) {
 		if out, exit := run("exec", "zoom.meeting.recordings.delete", "-p", "meetingId=1"); exit != 6 || !strings.Contains(out, blocked) {
 			t.Errorf("%s exits with %d: %s", name, exit, out)
 		}
-		if out, _ := run("--help"); !strings.Contains(out, name+" [command]") {
+		if out, _ := run("--help"); !strings.Contains(out, name+" <command>") {
 			t.Errorf("%s --help: %s", name, out)
 		}
 	}

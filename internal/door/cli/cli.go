@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -107,6 +108,11 @@ func (a *app) root() *cobra.Command {
 	adapt(root)
 	groupHelp(root)
 	return root
+}
+
+// commandName returns such as "calls list". The program's own name is left out, since that may be "swy".
+func commandName(cmd *cobra.Command) string {
+	return strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
 }
 
 // group is a command that only holds others. Unlike cobra's default, it fails on an unknown one.

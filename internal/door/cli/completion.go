@@ -77,7 +77,7 @@ func (a *app) teachCompletion(root *cobra.Command, args []string) {
 	flags := map[string]cobra.CompletionFunc{"tool": offer(imported), "target": offer(imported), "only": offer(enabled)}
 	var teach func(*cobra.Command)
 	teach = func(cmd *cobra.Command) {
-		if complete, ok := positional[strings.TrimPrefix(cmd.CommandPath(), root.Name()+" ")]; ok {
+		if complete, ok := positional[commandName(cmd)]; ok {
 			cmd.ValidArgsFunction = complete
 		} else if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
 			cmd.ValidArgsFunction = cobra.NoFileCompletions

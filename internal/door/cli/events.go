@@ -119,7 +119,7 @@ func sendEventsForAWhile(ctx context.Context, s *service.Service) error {
 // for this one to end.
 // Nothing here changes the command's result: the events stay in the store, and `doctor` says why.
 func (a *app) leaveEvents(cmd *cobra.Command) {
-	name, _, _ := strings.Cut(strings.TrimPrefix(cmd.CommandPath(), "errand "), " ")
+	name, _, _ := strings.Cut(commandName(cmd), " ")
 	makeEvents := []string{"exec", "script", "resume", "tools", "calls", "runs", "approvals", "auth", "mcp", "ui", "pipe"}
 	if a.local == nil || !slices.Contains(makeEvents, name) {
 		return

@@ -15,7 +15,7 @@ import (
 // place decides where a command runs when ERRAND_URL is set. One that is not
 // named here is refused, so that a new command cannot act on local state unseen.
 func (a *app) place(cmd *cobra.Command) (err error) {
-	name := strings.TrimPrefix(cmd.CommandPath(), "errand ")
+	name := commandName(cmd)
 	first, _, _ := strings.Cut(name, " ")
 	if first == "get" { // an import is real, and so are the keys and sign-ins that it stores
 		a.simulation = &simulation.Settings{}

@@ -19,7 +19,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"errand": func() { os.Exit(cli.Main()) }})
+	run := func() { os.Exit(cli.Main()) }
+	testscript.Main(m, map[string]func(){"errand": run, "swy": run})
 }
 
 // TestScripts runs testdata/script. Each script has its own ERRAND_HOME, and the
