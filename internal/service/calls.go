@@ -68,7 +68,7 @@ type Call struct {
 	Next       string           `json:"suggested_action,omitempty"`
 	Requests   []*audit.Attempt `json:"requests,omitempty"`
 	// Lost says why a success has no reply.
-	Lost string `json:"-"`
+	Lost string `json:"lost,omitempty"`
 }
 
 func (v view) call(ctx context.Context, id string) (*journal.Call, *payload.Reply, error) {

@@ -130,3 +130,12 @@ func TestAToolsetWithNoModeNamesNoToolThatItLacks(t *testing.T) {
 		rig.Says(t, fmt.Sprint(err), `did you mean "search"`)
 	})
 }
+
+func TestAModelIsToldWhyASuccessHasNoResult(t *testing.T) {
+	both.InMemory(t, `{}`, func(t *testing.T, r *rig.Rig) {
+		a := newAgent(t, r, errand.ToolsetOptions{Mode: "search"})
+		r.Shop.Script(fakeapi.Step{Cut: true})
+		id := a.gets("", "errand_exec", `{"tool":"shop.orders.create","args":{"body":{"item":"tea"}},"key":"k"}`).Str("call_id")
+		rig.Says(t, a.gets("", "errand_status", `{"id":"`+id+`"}`).Str("note"), "it succeeded, but its reply could not be read")
+	})
+}
