@@ -87,7 +87,7 @@ func (rt *Runtime) ExecBatch(ctx context.Context, b Batch) (*BatchResult, error)
 	}
 	if b.Deliver != nil {
 		lines.Deliver = func(l *batch.Line) error {
-			return b.Deliver(&Line{l.Number, l.BatchID, l.Tool, publicResult(l.Answer), publicFault(l.Err),
+			return b.Deliver(&Line{l.Number, l.BatchID, l.Tool, publicResult(l.Result), publicFault(l.Err),
 				publicPreview(l.Preview)})
 		}
 	}

@@ -14,7 +14,8 @@ import (
 type Connection struct {
 	// Tenant is empty for the project's own.
 	Tenant string `json:"tenant,omitempty"`
-	Name   string `json:"name"`
+	// Name is the integration's.
+	Name string `json:"name"`
 	// State is "ready", or "broken" once only connecting again can help. Problem then says why.
 	State   string `json:"state"`
 	Problem string `json:"problem,omitempty"`
@@ -61,6 +62,7 @@ func (rt *Runtime) Disconnect(ctx context.Context, tenant, name string) (*Discon
 
 // LinkRequest asks for a page where a tenant connects their own account.
 type LinkRequest struct {
+	// Tenant is the end user, and Name the integration.
 	Tenant, Name string
 	// ReturnTo is the app's page, which must be on the project's list. The browser brings it the parameter "link",
 	// for [Runtime.ConfirmLink], or else "error".
@@ -73,7 +75,7 @@ type LinkRequest struct {
 	Scopes []string
 }
 
-// Link is where to send a tenant's browser. It works once.
+// Link is the address of a page where a tenant connects their account. It works once.
 type Link struct {
 	URL       string    `json:"url"`
 	ExpiresAt time.Time `json:"expires_at"`

@@ -8,6 +8,8 @@ package errand
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/redact"
 )
 
@@ -109,3 +112,16 @@ func (rt *Runtime) Close() error { return publicError(rt.backend.Close()) }
 //
 //	log.SetOutput(errand.MaskLog(os.Stderr))
 func MaskLog(w io.Writer) io.Writer { return redact.HTTPLog{To: w} }
+
+// ask returns an answer as the public type that has its JSON. It is the program that asks, and not a model.
+func ask[T, In, Out any](ctx context.Context, rt *Runtime, op service.Op[In, Out], in In) (public T, err error) {
+	out, err := op.Ask(ctx, rt.backend, api.Caller{}, in)
+	if err != nil {
+		return public, publicError(err)
+	}
+	text, err := doc.Encode(out)
+	if err == nil {
+		err = json.Unmarshal(text, &public)
+	}
+	return public, publicError(err)
+}

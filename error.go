@@ -14,7 +14,7 @@ type Error struct {
 	Category Category `json:"category"`
 	// Retryable is true only where making the same call again is safe and may help.
 	Retryable bool `json:"retryable"`
-	// Hint says what to do next, and Actions are its ways on as data, the best first.
+	// Hint says what to do next. Actions say the same for a program, the best first.
 	Hint    string   `json:"suggested_action,omitempty"`
 	Actions []Action `json:"actions,omitempty"`
 	// Outcome is set on every error of a call, and says whether it took effect.
@@ -53,11 +53,11 @@ func (e *Error) Error() string { return e.Message }
 // Unwrap returns the underlying error, if there is one.
 func (e *Error) Unwrap() error { return e.cause }
 
-// Action is one way on from an [Error].
+// Action is one thing that a program can do about an [Error].
 type Action struct {
-	// Do says what, such as "retry" or "settle".
+	// Do names the action, such as "retry" or "settle". Later releases may add more.
 	Do string `json:"do"`
-	// ID is the call, run, batch, approval, tool or integration that it is done with.
+	// ID is the call, run, batch, approval, tool or integration that the action applies to.
 	ID string `json:"id,omitempty"`
 }
 

@@ -2,7 +2,6 @@ package errand
 
 import (
 	"context"
-	"strings"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fault"
@@ -46,14 +45,14 @@ func (rt *Runtime) call(
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(resume, "run_") { // as a server of an earlier release takes it
+	if api.IsRunID(resume) { // as a server of an earlier release takes it
 		asked.RunID = resume
 	} else {
 		asked.Resume = resume
 	}
 	answer := send(ctx, rt.caller, asked)
-	err = answer.Deliver(ctx, func(*api.Result) error {
-		result = publicResult(answer)
+	err = answer.Deliver(ctx, func(r *api.Result) error {
+		result = publicResult(r)
 		if req.Deliver == nil {
 			return nil
 		}

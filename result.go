@@ -24,7 +24,7 @@ type Result struct {
 	// Args of the next page, unless only Request.Paginate can reach it.
 	More bool            `json:"more,omitempty"`
 	Next json.RawMessage `json:"next,omitempty"`
-	// Polls counts the looks under Request.Poll. Data and StatusCode are then the last one's.
+	// Polls counts the status requests made under Request.Poll. Data and StatusCode are then the last one's.
 	Polls int `json:"polls,omitempty"`
 
 	// Location is the reply's header of that name.
@@ -52,16 +52,13 @@ type Result struct {
 	ContentType string `json:"content_type,omitempty"`
 	Bytes       int64  `json:"bytes,omitempty"`
 
-	// [Runtime.Demo] sets both. Simulated is also set under ERRAND_DEMO and ERRAND_REPLAY.
+	// Demo and Simulated mean that no provider was called. [Runtime.Demo] sets both,
+	// and ERRAND_DEMO and ERRAND_REPLAY set Simulated.
 	Demo      bool `json:"demo,omitempty"`
 	Simulated bool `json:"_simulated,omitempty"`
 
 	// Warnings name what went wrong without changing the outcome.
 	Warnings []string `json:"warnings,omitempty"`
-
-	// Pending tells Request.Deliver that the journal waits for it: until it returns
-	// nil, the same call gets this result again.
-	Pending bool `json:"-"`
 }
 
 // Target is where a call went, with any credential masked.
@@ -70,8 +67,7 @@ type Target struct {
 	URL    string `json:"url"`
 }
 
-func publicResult(answer api.Answer) *Result {
-	r := answer.Result
+func publicResult(r *api.Result) *Result {
 	if r == nil {
 		return nil
 	}
@@ -80,6 +76,6 @@ func publicResult(answer api.Answer) *Result {
 		Outcome: r.Outcome, Pages: r.Pages, RunID: r.RunID, Replayed: r.Replayed, SettledBy: r.SettledBy,
 		More: r.More, Next: r.Next, Polls: r.Polls, Location: r.Location, Headers: r.Headers,
 		SavedTo: r.SavedTo, ContentType: r.ContentType, Bytes: r.Bytes, Demo: r.Demo, Simulated: r.Simulated,
-		Warnings: r.Warnings, FailedSteps: r.FailedSteps, Log: r.Log, Pending: answer.Receipt.Pending(),
+		Warnings: r.Warnings, FailedSteps: r.FailedSteps, Log: r.Log,
 	}
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/service"
-	"github.com/errand/errand/internal/text/doc"
 )
 
-// Tool is a tool in a list.
+// Tool summarises a tool, as [Runtime.Tools] and [Runtime.Discover] list it.
 type Tool struct {
 	ID          string `json:"canonical_id"`
 	Integration string `json:"integration"`
@@ -23,7 +21,7 @@ type Tool struct {
 	Needs []string `json:"needs,omitempty"`
 }
 
-// ToolInfo is what it takes to call a tool.
+// ToolInfo describes a tool's inputs and result.
 type ToolInfo struct {
 	Tool
 	// Effect is "read", "idempotent" or "write".
@@ -59,17 +57,4 @@ func (rt *Runtime) Discover(ctx context.Context, intent string, top int) ([]Tool
 	}
 	found, err := ask[struct{ Capabilities []Tool }](ctx, rt, service.Discover(), q)
 	return found.Capabilities, err
-}
-
-// ask returns an answer as the public type that has its JSON. It is the program that asks, and not a model.
-func ask[T, In, Out any](ctx context.Context, rt *Runtime, op service.Op[In, Out], in In) (public T, err error) {
-	out, err := op.Ask(ctx, rt.backend, api.Caller{}, in)
-	if err != nil {
-		return public, publicError(err)
-	}
-	text, err := doc.Encode(out)
-	if err == nil {
-		err = json.Unmarshal(text, &public)
-	}
-	return public, publicError(err)
 }

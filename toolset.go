@@ -13,7 +13,7 @@ import (
 	"github.com/errand/errand/internal/text/doc"
 )
 
-// ToolsetOptions are what the application decides, and a model cannot.
+// ToolsetOptions configure a [Toolset]. The model cannot change them.
 type ToolsetOptions struct {
 	// Mode is "search" for a few tools that find and call the rest, or "direct" for each enabled tool with its
 	// options, as over MCP. With none, the model gets the enabled tools alone, and none of their options.
@@ -28,7 +28,7 @@ type ToolsetOptions struct {
 	MaxChars int
 }
 
-// Toolset is tools for a model, and the way to run its calls of them. It is safe for concurrent use.
+// Toolset holds the tool definitions to give a model, and runs the model's calls. It is safe for concurrent use.
 type Toolset struct {
 	// Definitions have names and schemas that models' APIs accept.
 	Definitions []ToolDefinition

@@ -109,7 +109,7 @@ func (s scripted) Explain(context.Context, api.Caller, api.Request) (*api.Explan
 }
 
 func TestPublicTypesHaveTheJSONOfTheirTwins(t *testing.T) {
-	twins(t, func(r *api.Result) *Result { return publicResult(api.Answer{Result: r}) })
+	twins(t, publicResult)
 	twins(t, publicFault)
 	twins(t, publicPreview)
 	twins(t, func(e *api.Explanation) *Explanation {

@@ -5,22 +5,14 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
 	"os"
 	"os/user"
 	"strconv"
-	"strings"
-	"time"
-	"unicode"
 
 	"github.com/errand/errand/internal/audit"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/fault"
-	"github.com/errand/errand/internal/runs/arazzo"
 	"github.com/errand/errand/internal/store"
-	"github.com/errand/errand/internal/text/doc"
 )
 
 // Caller is whoever a door acts for. The zero value is the project's owner.
@@ -88,141 +80,4 @@ func (c Caller) Observe(ctx context.Context, tool string) (context.Context, func
 		return ctx, func(string, *fault.Error) {}
 	}
 	return c.Observer.Call(ctx, tool)
-}
-
-// Request is one call. Its JSON is what a client sends to a server.
-type Request struct {
-	Tool string `json:"tool,omitempty"`
-	// Code stands in place of Tool, to run a script. Args are its input.
-	Code string `json:"code,omitempty"`
-	// Only, if set, has ids or globs of the only tools that Code may call.
-	Only tool.Only `json:"only,omitempty"`
-	// Resume stands in place of Tool, to go on with the call, the approval or the run that has this id.
-	Resume string `json:"resume,omitempty"`
-	// RunID stands in place of Tool, to resume a run.
-	RunID        string      `json:"run_id,omitempty"`
-	Args         *doc.Object `json:"args,omitempty"`
-	RequestID    string      `json:"request_id,omitempty"`
-	Key          string      `json:"key,omitempty"`
-	WorkflowID   string      `json:"workflow_id,omitempty"`
-	Tenant       string      `json:"tenant,omitempty"`
-	JQ           string      `json:"jq,omitempty"`
-	NoValidate   bool        `json:"no_validate,omitempty"`
-	Again        bool        `json:"again,omitempty"`
-	DistinctFrom []string    `json:"distinct_from,omitempty"`
-	Wait         bool        `json:"wait,omitempty"`
-	Paginate     bool        `json:"paginate,omitempty"`
-	MaxPages     int         `json:"max_pages,omitempty"`
-	Poll         bool        `json:"poll,omitempty"`
-	Include      bool        `json:"include,omitempty"`
-	// BatchID and Line are set on a line of a batch.
-	BatchID string `json:"batch_id,omitempty"`
-	Line    int    `json:"line,omitempty"`
-
-	// NewID means that no earlier call has had RequestID, so a server's refusal is all that became of it.
-	NewID bool `json:"-"`
-
-	Output  string      `json:"-"`
-	Raw     io.Writer   `json:"-"`
-	OnEvent func(Event) `json:"-"`
-	// Audit, if set, takes the row of a read that succeeds. Its owner must flush it.
-	Audit Appender `json:"-"`
-}
-
-// Appender stores rows later, as a [store.Buffer] does.
-type Appender interface {
-	Append(*store.DB, func(*store.Tx) error)
-}
-
-// MaxArguments is the limit on the text of a call's arguments.
-const MaxArguments = 16 << 20
-
-// ParseArguments reads a call's arguments. No text, or null, is none.
-func ParseArguments(text []byte) (*doc.Object, error) {
-	if len(text) > MaxArguments {
-		return nil, fault.New(fault.Validation, "the arguments are larger than the limit of %d MiB", MaxArguments>>20)
-	}
-	if len(text) == 0 || string(text) == "null" {
-		return &doc.Object{}, nil
-	}
-	args, err := doc.ParseObject("the arguments", text)
-	if err != nil {
-		return nil, fault.From(err, fault.Validation)
-	}
-	return args, nil
-}
-
-// Event is a pause in a call. A run that is handed over stores it as JSON, under these names.
-type Event struct {
-	Type                string
-	Attempt, MaxRetries int
-	Delay               time.Duration
-	Reason              string
-}
-
-// String words the event for a person.
-func (e Event) String() string {
-	delay := float64(e.Delay.Round(time.Millisecond).Milliseconds()) / 1000
-	switch {
-	case e.Type == "retry":
-		return fmt.Sprintf("Retry attempt %d/%d after %gs (%s)", e.Attempt, e.MaxRetries, delay, e.Reason)
-	case e.Delay > 0:
-		return fmt.Sprintf("Waiting %gs (%s)", delay, e.Reason)
-	}
-	return fmt.Sprintf("Waiting (%s)", e.Reason)
-}
-
-// Preview is a request as it would be sent, with its secrets masked.
-type Preview struct {
-	Method  string            `json:"method"`
-	URL     string            `json:"url"`
-	Headers map[string]string `json:"headers"`
-	Body    json.RawMessage   `json:"body"`
-	Steps   []PlannedStep     `json:"steps,omitempty"`
-	// Warnings are those that the call's result would have about its arguments.
-	Warnings []string `json:"warnings,omitempty"`
-	// Data is what a script returns, if its dry run gets that far, and Log what it logs.
-	Data json.RawMessage `json:"data,omitempty"`
-	Log  []string        `json:"log,omitempty"`
-}
-
-// PlannedStep is a step of a workflow, as far as it can be known before a run.
-type PlannedStep struct {
-	arazzo.Planned
-	Request *Preview     `json:"request,omitempty"`
-	Error   *fault.Error `json:"error,omitempty"`
-}
-
-// Explanation says how a call would be made.
-type Explanation struct {
-	Tool       string            `json:"tool"`
-	Method     string            `json:"method"`
-	URL        string            `json:"url"`
-	Mode       string            `json:"mode"`
-	Effect     string            `json:"effect"`
-	Credential string            `json:"credential"`
-	Rules      []RuleVerdict     `json:"rules"`
-	Retried    bool              `json:"retried"`
-	Why        string            `json:"why"`
-	ScheduleMS []int64           `json:"schedule_ms"`
-	Preset     string            `json:"preset,omitempty"`
-	PresetSets []json.RawMessage `json:"preset_sets,omitempty"`
-	Policy     json.RawMessage   `json:"execution_policy"`
-	Steps      []PlannedStep     `json:"steps,omitempty"`
-}
-
-// RuleVerdict is one policy rule's bearing on a call.
-type RuleVerdict struct {
-	ID       string `json:"id"`
-	Decision string `json:"decision"`
-	Action   string `json:"action"`
-	Reason   string `json:"reason"`
-}
-
-// CheckName checks a text by which a caller names something, such as a key or a tenant.
-func CheckName(what, name string) error {
-	if len(name) > 255 || name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return fault.New(fault.Validation, "the %s must be one line of at most 255 bytes, with no space at either end", what)
-	}
-	return nil
 }

@@ -46,7 +46,7 @@ func (*Client) CheckRules(context.Context, api.Caller, api.Request) ([]api.RuleV
 // Place implements service.Backend.
 func (c *Client) Place(ctx context.Context, caller api.Caller, req api.Request) (*journal.Write, error) {
 	w, err := result[journal.Write](ctx, c.newExchange(Place, caller, req))
-	if err != nil && fault.From(err, fault.Internal).Category == fault.Validation {
+	if fault.Is(err, fault.Validation) {
 		return &journal.Write{}, nil
 	}
 	return w, err

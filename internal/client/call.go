@@ -48,7 +48,7 @@ func (c *Client) newExchange(route string, caller api.Caller, req api.Request) *
 		x.call.RequestID = rand.Text()
 	}
 	if req.Output != "" {
-		x.call.Reply = AsFile
+		x.call.Reply = asFile
 	} else if req.Raw != nil {
 		x.call.Reply, x.body.raw = AsRaw, req.Raw
 	}
@@ -77,7 +77,7 @@ func (x *exchange) run(ctx context.Context) (json.RawMessage, error) {
 			continue
 		default:
 			x.stopBatch = last.StopBatch
-			if !doubt || speaksForAll(last.Error) {
+			if !doubt || coversEarlierTries(last.Error) {
 				return nil, last.Error
 			}
 			s = &tryFailure{Error: last.Error, final: !last.Error.Retryable}
@@ -95,9 +95,9 @@ func (x *exchange) run(ctx context.Context) (json.RawMessage, error) {
 	}
 }
 
-// speaksForAll reports whether an error is also true of an earlier try under
+// coversEarlierTries reports whether an error is also true of an earlier try under
 // the same request id: it is, if this try got as far as the journal.
-func speaksForAll(e *fault.Error) bool {
+func coversEarlierTries(e *fault.Error) bool {
 	return e.Outcome != fault.Failed || e.CallID != "" || e.RunID != "" || e.ApprovalID != "" || e.Earlier != nil
 }
 

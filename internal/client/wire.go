@@ -37,7 +37,7 @@ const (
 type Call struct {
 	api.Request
 	Confined bool `json:"confined,omitempty"`
-	// Reply asks for the body as bytes, in place of data: AsFile or AsRaw.
+	// Reply asks for the body as bytes, in place of data: asFile or AsRaw.
 	Reply string `json:"reply,omitempty"`
 	// Unreadable says why a file that the arguments name was not uploaded.
 	Unreadable map[string]string `json:"unreadable,omitempty"`
@@ -50,7 +50,7 @@ func (c Call) Check() error {
 		return fault.New(fault.Validation, "a request with code names no tool, and nothing to resume")
 	case (c.Tool == "" && c.Code == "") == (c.RunID+c.Resume == ""), c.RunID != "" && c.Resume != "":
 		return fault.New(fault.Validation, "the request names no tool, or both a tool and a run or something else to resume")
-	case c.Reply != "" && c.Reply != AsFile && c.Reply != AsRaw:
+	case c.Reply != "" && c.Reply != asFile && c.Reply != AsRaw:
 		return fault.New(fault.Validation, "reply must be file or raw, not %q", c.Reply)
 	case len(c.BatchID) > 64 || c.Line < 0 || (c.BatchID == "") != (c.Line == 0):
 		return fault.New(fault.Validation, "a line of a batch needs both its batch_id and its line, which counts from 1")
@@ -60,7 +60,7 @@ func (c Call) Check() error {
 
 // The values of Call.Reply. Only AsRaw passes a stream on as it arrives.
 const (
-	AsFile = "file"
+	asFile = "file"
 	AsRaw  = "raw"
 )
 

@@ -24,7 +24,7 @@ func (c *Call) Enter(
 		switch r := c.verdict.refusal; {
 		case err == nil || r == nil:
 			return err
-		case r.crowded && !reaped: // calls whose process has died may hold shares
+		case r.heldByRunning && !reaped: // calls whose process has died may hold shares
 			reaped, err = true, journal.New(c.DB).Reap(ctx)
 		case r.asks == nil:
 			return c.AuditRefusal(ctx)
@@ -79,7 +79,7 @@ func (c *Call) prefetchAdmit(tx *store.Tx) {
 
 // take uses up the call's shares and its approval, or says why it cannot.
 func (c *Call) take(tx *store.Tx) (*refusal, error) {
-	asks, crowded := slices.Clone(c.verdict.asks), false
+	asks, heldByRunning := slices.Clone(c.verdict.asks), false
 	var checked []checkedShare
 	for _, f := range c.verdict.limits {
 		shares, standing, err := c.checkShares(tx, f)
@@ -89,7 +89,7 @@ func (c *Call) take(tx *store.Tx) (*refusal, error) {
 		case standing.Over && f.Blocks():
 			return overLimit(f, standing), nil
 		case standing.Over && f.Uncounted == "": // or else it asks already
-			asks, crowded = append(asks, f.Rule), crowded || standing.Running
+			asks, heldByRunning = append(asks, f.Rule), heldByRunning || standing.Running
 		}
 		checked = append(checked, shares...)
 	}
@@ -112,7 +112,7 @@ func (c *Call) take(tx *store.Tx) (*refusal, error) {
 	case a != nil && a.Status == approval.Denied:
 		return &refusal{err: Denied(a), rule: asks[0]}, nil
 	}
-	return &refusal{err: held(asks, a), rule: asks[0], asks: asks, crowded: crowded}, nil
+	return &refusal{err: held(asks, a), rule: asks[0], asks: asks, heldByRunning: heldByRunning}, nil
 }
 
 func (c *Call) shares(f policy.Finding) (all []quota.Share) {
@@ -167,7 +167,7 @@ func overLimit(f policy.Finding, s quota.Standing) *refusal {
 		advice = "; it will fit in " + fault.Seconds(s.Wait)
 	}
 	r := blocked(f.Rule, f.Says(), usage(f, s)+advice)
-	r.err.RetryAfterMS, r.crowded = s.Wait.Milliseconds(), s.Running
+	r.err.RetryAfterMS, r.heldByRunning = s.Wait.Milliseconds(), s.Running
 	return r
 }
 

@@ -47,7 +47,7 @@ func (c *Call) claim(ctx context.Context) error {
 		c.compareWithEarlier(ctx, r)
 	}
 	if err != nil {
-		return c.NotClaimed(err)
+		return c.ExplainNotClaimed(err)
 	}
 	c.ID, c.key.Value = c.Record.ID, c.Record.ProviderKey
 	if c.Record.Replay != nil && c.Record.Meaning != "" && !c.sends(c.Record.Call) {
@@ -65,7 +65,7 @@ func (c *Call) begin(ctx context.Context) error {
 		return err
 	}
 	c.describeWrite(claim)
-	c.Own(claim)
+	c.AddOwner(claim)
 	c.Record, err = journal.New(c.DB).Begin(ctx, claim)
 	return err
 }
@@ -128,8 +128,8 @@ func (c *Call) describeWrite(claim *journal.Claim) {
 	}
 }
 
-// Own completes a claim with whose call it is, and what they ask for. Each name goes before those that are there.
-func (c *Call) Own(claim *journal.Claim) {
+// AddOwner completes a claim with whose call it is, and what they ask for. Each name goes before those that are there.
+func (c *Call) AddOwner(claim *journal.Claim) {
 	req, settings := c.Request, c.Policy.Idempotency
 	claim.Origin = c.claimOrigin()
 	claim.AdmitKeys, claim.PrefetchAdmit = c.AdmitKeys(), c.prefetchAdmit
@@ -164,8 +164,8 @@ func (c *Call) NotifyWaiting(id string) {
 	c.Notify(api.Event{Type: "wait", Reason: "the same call is running as " + id})
 }
 
-// NotClaimed explains why the journal did not let a call be made. The error wraps any *journal.Refusal.
-func (c *Call) NotClaimed(err error) *fault.Error {
+// ExplainNotClaimed explains why the journal did not let a call be made. The error wraps any *journal.Refusal.
+func (c *Call) ExplainNotClaimed(err error) *fault.Error {
 	if running, ok := errors.AsType[*journal.StillRunning](err); ok {
 		return running.Explain()
 	}

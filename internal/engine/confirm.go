@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/api"
@@ -241,4 +243,24 @@ func (c *Call) pickMatch(
 		return nil, err
 	}
 	return matches[i], nil
+}
+
+// Confirm runs the tool's confirm for an unknown call, which c has been made from. match is its result if it is found.
+func (c *Call) Confirm(ctx context.Context, unknown *journal.Call) (match json.RawMessage, err error) {
+	if err := c.authenticate(ctx); err != nil {
+		return nil, err
+	}
+	if c.credential.Account != unknown.Account {
+		return nil, errors.New("it was made with another credential, under which a read may see other things")
+	}
+	if url, _, _ := strings.Cut(c.Target.URL, "?"); len(c.Entry.Integration.TenantEndpoints) > 0 && url != unknown.URL {
+		return nil, errors.New("it was sent to another address than the tenant's calls go to now")
+	}
+	_, match, err = c.confirm(ctx, unknown)
+	return match, err
+}
+
+// LookUpCheck begins a read that looks for the effect of the call with this id.
+func (c *Call) LookUpCheck(ctx context.Context, id string, req api.Request) (*Call, error) {
+	return c.LookUp(ctx, c.Caller, req, confirming{id: id})
 }

@@ -43,7 +43,7 @@ func (c *Call) given() *auth.Credential { return auth.Given(c.need()) }
 // tokenExchange makes token requests on this call's behalf and its auxiliary budget.
 func (c *Call) tokenExchange() *oauth.Exchange {
 	return &oauth.Exchange{
-		Transport: c.Transport, Dialer: c.Dialer, Policy: c.Policy, DB: c.DB, PublicOnly: c.isStrangers,
+		Transport: c.Transport, Dialer: c.Dialer, Policy: c.Policy, DB: c.DB, PublicOnly: c.isWildcardSite,
 		Row: audit.Attempt{ParentID: c.ID, Project: c.Project, Tenant: c.Request.Tenant,
 			Integration: c.Entry.Integration.Provider},
 		OnRetry: func(e retry.Event) {

@@ -49,8 +49,6 @@ type Engine struct {
 
 // Call is one request on its way through the engine. Each step fills in more of it.
 type Call struct {
-	// BegunBy is whoever began the run that this call goes on with.
-	BegunBy string
 	*Engine
 	ID      string
 	Caller  api.Caller

@@ -36,8 +36,8 @@ type refusal struct {
 	rule *policy.Rule // nil if the file is at fault
 	// asks is set if a person can let the call go on.
 	asks []*policy.Rule
-	// crowded means that calls which seem to be running hold part of the limit.
-	crowded bool
+	// heldByRunning means that calls which seem to be running hold part of the limit.
+	heldByRunning bool
 }
 
 func (v *verdict) free() bool { return len(v.asks) == 0 && len(v.limits) == 0 }
@@ -47,7 +47,7 @@ func (c *Call) Guard(ctx context.Context) error {
 	if err := c.CheckRules(); err != nil {
 		return c.AuditRefusal(ctx)
 	}
-	return c.identify()
+	return c.nameForApproval()
 }
 
 // CheckRules applies the rules that the request alone decides, and records nothing.
@@ -140,8 +140,8 @@ func blocked(rule *policy.Rule, message, hint string) *refusal {
 	return &refusal{err: e, rule: rule}
 }
 
-// identify names the exact request. It may read files, so it is done outside any transaction.
-func (c *Call) identify() error {
+// nameForApproval names the exact request. It may read files, so it is done outside any transaction.
+func (c *Call) nameForApproval() error {
 	if len(c.verdict.asks) == 0 && !slices.ContainsFunc(c.verdict.limits,
 		func(f policy.Finding) bool { return !f.Blocks() }) {
 		return nil

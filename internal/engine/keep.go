@@ -12,7 +12,6 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/kept"
-	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/text/doc"
 	"github.com/errand/errand/internal/text/redact"
@@ -66,7 +65,10 @@ func (c *Call) keptAtEnd(ctx context.Context, reply *Reply, failure *fault.Error
 	if c.keeps() == execution.KeepNone || failure == nil && c.keeps() != execution.KeepAll {
 		return nil
 	}
-	r, secrets := c.keptRequest(ctx), c.secretsAndPasswords(ctx)
+	r, secrets := c.keptRequest(ctx), c.Secrets
+	if c.Args != nil && !c.tooLargeToKeep() { // the reply and the error may quote the request
+		secrets = c.secretsAndPasswords(ctx)
+	}
 	if failure == nil {
 		r.Reply = keptReply(reply.Status, reply.Data(), secrets)
 		return c.seal(ctx, r, kept.WithRecord)
@@ -95,18 +97,6 @@ func keptReply(status int, data []byte, secrets redact.Set) *kept.Reply {
 		r.Data, r.Cut = kept.Shorten(validJSON(secrets.Bytes(data)))
 	}
 	return r
-}
-
-// secretsAndPasswords are masked in a kept reply and error, which may quote the request.
-func (c *Call) secretsAndPasswords(ctx context.Context) redact.Set {
-	secrets := c.Secrets
-	if c.Args != nil && !c.tooLargeToKeep() {
-		inputs := c.parent.Passwords(ctx)
-		for _, password := range append(approval.Passwords(c.Entry.Tool, c.Args.Args()), inputs...) {
-			secrets = secrets.With(redact.Secret(password))
-		}
-	}
-	return secrets
 }
 
 // keptRequest has no request if the arguments are too far from the tool's to make one.

@@ -22,8 +22,9 @@ type Attempt struct {
 	InDoubt bool
 	// Leaving must be called before each request leaves, and done once its reply is
 	// read. hop counts the requests before it in this attempt. An error means that it may not be sent.
-	Leaving func(ctx context.Context, method string, to *url.URL, hop int) (done func(r *Reply, sent bool),
-		_ *AttemptFailure)
+	Leaving func(
+		ctx context.Context, method string, to *url.URL, hop int,
+	) (done func(r *Reply, sent bool), _ *AttemptFailure)
 
 	// The protocol sets Applied to a reply that shows a write to have taken effect,
 	// whatever goes wrong later, and Streamed once part of a reply has gone to Request.Raw.
@@ -92,3 +93,6 @@ func (f *AttemptFailure) discard() {
 		f.Reply.Discard()
 	}
 }
+
+// Account is the same for credentials that the provider sees as one caller.
+func (a *Attempt) Account() string { return a.credential.Account }

@@ -43,7 +43,7 @@ func (s *sender) leaving(
 	attempts := row.Attempt
 	row.Timestamp, row.QueuedMS, s.queued = store.Now(), s.queued.Milliseconds(), 0
 	if err := s.recordInDoubt(ctx, row); err != nil {
-		return nil, &AttemptFailure{Err: s.NotClaimed(err), Unrelated: true}
+		return nil, &AttemptFailure{Err: s.ExplainNotClaimed(err), Unrelated: true}
 	}
 	s.row, s.requests, s.Attempts = row, row.N, attempts
 	observed, started := func() {}, time.Now()

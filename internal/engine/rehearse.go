@@ -53,8 +53,10 @@ func (c *Call) verdicts(standing func(policy.Finding) (quota.Standing, error)) (
 			}
 			fires, v.Reason = s.Over, usage(f, s)
 		}
-		if fires {
-			v.Decision = map[bool]string{true: "block", false: "approval"}[f.Blocks()]
+		if fires && f.Blocks() {
+			v.Decision = "block"
+		} else if fires {
+			v.Decision = "approval"
 		}
 		verdicts[i] = v
 	}
@@ -66,7 +68,7 @@ func (c *Call) Rehearse(ctx context.Context) error {
 	if err := c.CheckRules(); err != nil {
 		return err
 	}
-	if err := c.identify(); err != nil || c.verdict.free() {
+	if err := c.nameForApproval(); err != nil || c.verdict.free() {
 		return err
 	}
 	return c.tryOut(ctx, c.Admit)

@@ -33,21 +33,21 @@ func (c *Call) withinSite(ctx context.Context) context.Context {
 	return ctx
 }
 
-// Elsewhere returns the context of a redirect to another origin. Whoever runs a tenant's site chooses that address.
-func (c *Call) Elsewhere(ctx context.Context) context.Context {
+// RedirectContext returns the context of a redirect to another origin. Whoever runs a tenant's site chooses that address.
+func (c *Call) RedirectContext(ctx context.Context) context.Context {
 	if c.site.BaseURL != "" && !c.site.Private {
 		return publicnet.Only(ctx)
 	}
 	return ctx
 }
 
-// isStrangers reports whether an address is on a site that only a wildcard allows.
-func (c *Call) isStrangers(address string) bool {
+// isWildcardSite reports whether an address is on a site that only a wildcard allows.
+func (c *Call) isWildcardSite(address string) bool {
 	return c.site.PublicOnly && auth.Origin(address) == auth.Origin(c.site.Endpoint)
 }
 
-// notingTimeout is the longest that a call waits to note the state of its connection.
-const notingTimeout = 5 * time.Second
+// noteTimeout is the longest that a call waits to note the state of its connection.
+const noteTimeout = 5 * time.Second
 
 // noteConnection records what the call has shown of a stored connection. A failure to do so is not the call's, and
 // the next call tries again.
@@ -58,7 +58,7 @@ func (s *sender) noteConnection(ctx context.Context, failure *fault.Error) {
 	if failure == nil || !s.refused || failure.Category != fault.Auth || failure.Outcome != fault.Failed {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, notingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, noteTimeout)
 	defer cancel()
 	if s.credential.MayRenew() && s.Policy.On401 != "refresh_and_retry" {
 		if s.Request.Tenant == "" { // the hint says what to do

@@ -37,16 +37,16 @@ type Event struct {
 // Add puts an event in the outbox. It decides nothing, so it needs no lock.
 func Add(tx *store.Tx, e Event) error { return e.insert(tx, "", store.Now(), 0) }
 
-// A transaction that forestalls an event at the last moment has this long to commit.
+// A transaction that unschedules an event at the last moment has this long to commit.
 const lastMoment = 2 * time.Second
 
-// Expect puts in the outbox an event that time alone will make true, unless Forestall is given its subject first.
-func Expect(tx *store.Tx, subject string, at store.Time, e Event) error {
+// Schedule puts in the outbox an event that time alone will make true, unless Unschedule is given its subject first.
+func Schedule(tx *store.Tx, subject string, at store.Time, e Event) error {
 	return e.insert(tx, subject, at, at.Add(lastMoment))
 }
 
-// Forestall takes back what was expected of a subject.
-func Forestall(tx *store.Tx, subject string) error {
+// Unschedule removes the events that were scheduled for a subject.
+func Unschedule(tx *store.Tx, subject string) error {
 	return tx.Exec(`DELETE FROM events WHERE subject = ? AND subject <> ''`, subject)
 }
 

@@ -65,8 +65,8 @@ func (o Outbox) DueWithin(ctx context.Context, d time.Duration) (due bool, err e
 	return due, err
 }
 
-// Hasten makes due every event that has failed, even one that was given up.
-func (o Outbox) Hasten(ctx context.Context) error {
+// RetryAllNow makes due every event that has failed, even one that was given up.
+func (o Outbox) RetryAllNow(ctx context.Context) error {
 	return o.change(ctx, func(tx *store.Tx) error {
 		return tx.Exec(`UPDATE events SET due_at = 0 WHERE project = ? AND attempts > 0`, o.Project)
 	})

@@ -64,7 +64,7 @@ func TestAnEventIsTriedForThreeDaysAndThenKept(t *testing.T) {
 		if b := must(o.Backlog(t.Context())); b.GivenUp != 1 || b.Waiting != 1 || b.Error != "it could not be reached" {
 			t.Errorf("got %+v", b)
 		}
-		must(0, o.Hasten(t.Context()))
+		must(0, o.RetryAllNow(t.Context()))
 		up := transport(func(*http.Request) (*http.Response, error) { return taken() })
 		if r := must(o.Send(t.Context(), to, up)); r != (Report{Sent: 1}) {
 			t.Errorf("got %+v", r)

@@ -118,6 +118,9 @@ func From(err error, c Category) *Error {
 	return &Error{Message: err.Error(), Category: c, cause: err}
 }
 
+// Is reports whether err is not nil and has the category c. An error with none counts as Internal.
+func Is(err error, c Category) bool { return err != nil && From(err, Internal).Category == c }
+
 func (e *Error) Error() string { return e.Message }
 
 // Unwrap returns the underlying error, if there is one.

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// Results stay this long after they were last read, and the least lately read go when they pass this size:
+	// Results stay this long after they were last read, and the least recently read go when they pass this size:
 	// all together in memory, and each owner's in the store.
-	life      = time.Hour
-	mostBytes = 128 << 20
+	life     = time.Hour
+	maxBytes = 128 << 20
 
 	handlePrefix = "res_"
 )

@@ -39,7 +39,7 @@ func (m *memory) makeRoom(size int) {
 		size += len(e.Data)
 		held[e.owner] += len(e.Data)
 	}
-	for size > mostBytes && len(m.kept) > 0 {
+	for size > maxBytes && len(m.kept) > 0 {
 		oldest := slices.MaxFunc(m.kept, func(a, b *entry) int { return held[a.owner] - held[b.owner] })
 		size -= len(oldest.Data)
 		held[oldest.owner] -= len(oldest.Data)

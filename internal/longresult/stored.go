@@ -109,7 +109,7 @@ func (s *stored) makeRoom(ctx context.Context, owner Owner, size int64) error {
 	return remove(ctx, s.db, `SELECT id FROM (
 		SELECT id, expires_at, sum(bytes) OVER (ORDER BY expires_at DESC, id) AS total FROM long_results
 		WHERE tenant = ? AND caller = ? AND project = ? AND call_id = '') own WHERE total > ? OR expires_at <= ?`,
-		owner.Tenant, owner.Name, s.project, mostBytes-size, store.Now())
+		owner.Tenant, owner.Name, s.project, maxBytes-size, store.Now())
 }
 
 func (s *stored) getResult(ctx context.Context, owner Owner, handle string) (*Result, error) {

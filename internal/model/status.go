@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/api"
@@ -65,9 +64,9 @@ func (s *Session) status(ctx context.Context, c Call) (Reply, error) {
 		return Reply{}, err
 	}
 	look := s.callState
-	if strings.HasPrefix(in.ID, "apr_") {
+	if api.IsApprovalID(in.ID) {
 		look = s.approvalState
-	} else if strings.HasPrefix(in.ID, "run_") {
+	} else if api.IsRunID(in.ID) {
 		look = s.runState
 	}
 	until := time.Now().Add(time.Duration(min(max(in.Wait, 0), maxWaitSeconds)) * time.Second)

@@ -195,7 +195,7 @@ func (c *call) claim(ctx context.Context) error {
 	if id := c.Request.WorkflowID; id != "" {
 		claim.Names = []journal.Name{{Kind: journal.StepName, Value: journal.Hash(id, claim.Identity().Same)}}
 	}
-	c.Own(claim)
+	c.AddOwner(claim)
 	contents, err := c.runner.contentsOf(ctx, fresh)
 	if err != nil {
 		return err
@@ -271,7 +271,7 @@ func (c *call) takeTurn(ctx context.Context, keys store.Keys, look func(*store.T
 		refusal.Result = &earlier.result().Reply
 	}
 	c.compareInputs(ctx, refusal)
-	return c.NotClaimed(refusal)
+	return c.ExplainNotClaimed(refusal)
 }
 
 // finish drives the run whose turn this call has, and answers with its outputs.

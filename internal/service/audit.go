@@ -2,19 +2,12 @@ package service
 
 import (
 	"context"
-	"errors"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/errand/errand/internal/audit"
-	"github.com/errand/errand/internal/engine/throttle"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
-	"github.com/errand/errand/internal/policy/approval"
-	"github.com/errand/errand/internal/policy/quota"
 	"github.com/errand/errand/internal/store"
-	"github.com/errand/errand/internal/store/retention"
 )
 
 // RequestQuery picks requests.
@@ -143,70 +136,4 @@ func ListDecisions() Op[DecisionQuery, Decisions] {
 		out.Decisions = reachable(ctx, v, out.Decisions, func(d *audit.Decision) string { return d.Tool })
 		return out, err
 	})
-}
-
-// Limits are what holds calls back.
-type Limits struct {
-	Limits []*throttle.Status `json:"limits"`
-}
-
-// ListLimits is `limits`.
-func ListLimits() Op[struct{}, Limits] {
-	return newOp("GET /v1/limits", func(ctx context.Context, v view, _ struct{}) (Limits, error) {
-		_, hasProvider, err := v.toolsWithin(ctx)
-		if err != nil {
-			return Limits{}, err
-		}
-		all, err := read(ctx, v, throttle.List)
-		return Limits{slices.DeleteFunc(all, func(l *throttle.Status) bool {
-			provider, _, _ := strings.Cut(l.Integration, ".")
-			beyond := hasProvider != nil && (!hasProvider(provider) || l.Tool != "" && !v.Catalog.Reaches(ctx, l.Tool))
-			return beyond || !v.seesTenant(v.scope.Project, l.Tenant)
-		})}, err
-	})
-}
-
-// Reset names the integration whose limits are to be forgotten, or none for all.
-type Reset struct {
-	Integration string `json:"integration,omitempty"`
-}
-
-// Cleared counts the endpoints that were forgotten.
-type Cleared struct {
-	Cleared int64 `json:"cleared"`
-}
-
-// ResetLimits is `limits reset`. It touches every tenant.
-func ResetLimits() Op[Reset, Cleared] {
-	return newOp("POST /v1/limits/reset", func(ctx context.Context, v view, r Reset) (out Cleared, err error) {
-		err = v.DB.Write(ctx, nil, func(tx *store.Tx) (err error) {
-			out.Cleared, err = throttle.Reset(tx, r.Integration)
-			return err
-		})
-		return out, err
-	})
-}
-
-// Pruned counts the records that were removed.
-type Pruned struct {
-	retention.Removed
-	Decisions int64 `json:"decisions"`
-	Approvals int64 `json:"approvals"`
-}
-
-// Prune removes the old records of every project.
-func (s *Service) Prune(ctx context.Context, limits retention.Limits) (p Pruned, err error) {
-	// Counters go first, since pruning the journal would hide that a call had failed.
-	err = s.DB.Write(ctx, store.Key("retention"), func(tx *store.Tx) (err error) {
-		p.Decisions, err = audit.PruneDecisions(tx, limits.Age, math.MaxInt32)
-		if err != nil {
-			return err
-		}
-		p.Approvals, err = approval.Prune(tx, limits.Age)
-		return errors.Join(err, quota.ReconcileAll(tx), quota.Prune(tx, math.MaxInt32))
-	})
-	if err == nil {
-		p.Removed, err = retention.Prune(ctx, s.DB, s.State, limits)
-	}
-	return p, err
 }

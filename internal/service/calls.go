@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/audit"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
@@ -170,7 +170,7 @@ func ResolveCall() Op[Resolution, *journal.Call] {
 func Acknowledge() Op[ID, struct{}] {
 	return newOp("POST /v1/calls/{id}/acknowledge", func(ctx context.Context, v view, q ID) (struct{}, error) {
 		var book journal.Book = journal.Calls{}
-		if strings.HasPrefix(q.ID, "run_") {
+		if api.IsRunID(q.ID) {
 			book = runstore.Book{}
 		}
 		if may, err := v.mayAcknowledge(ctx, book, q.ID); !may {
@@ -182,7 +182,7 @@ func Acknowledge() Op[ID, struct{}] {
 
 // SetOutcome gives e, the error of a call that did not begin, the outcome of the earlier try with its request id.
 func (s *Service) SetOutcome(ctx context.Context, e *fault.Error, tenant, requestID string) {
-	name, state := journal.Hash(s.Name, tenant, "request id", requestID), ""
+	name, state := journal.Hash(s.Name, tenant, journal.RequestName, requestID), ""
 	err := s.DB.Read(ctx, func(tx *store.Tx) error {
 		found, err := tx.Get([]any{&e.CallID, &state},
 			`SELECT id, state FROM calls WHERE id = (SELECT call_id FROM call_names WHERE name = ?)`, name)

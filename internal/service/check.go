@@ -94,7 +94,7 @@ func (v view) findCandidates(ctx context.Context, c *engine.Call, record *journa
 	if wanted == nil {
 		wanted = args.Obj("params")
 	}
-	read, err := c.LookAround(ctx, record.ID, api.Request{Tool: id, Args: doc.Of("params", place), Tenant: record.Tenant})
+	read, err := c.LookUpCheck(ctx, record.ID, api.Request{Tool: id, Args: doc.Of("params", place), Tenant: record.Tenant})
 	if err != nil {
 		return err
 	}

@@ -158,8 +158,7 @@ func (s *Service) DryRun(ctx context.Context, caller api.Caller, req api.Request
 
 // Explain implements Backend.
 func (s *Service) Explain(ctx context.Context, caller api.Caller, req api.Request) (*api.Explanation, error) {
-	return withCall(ctx, s, caller, req, func(k kind, c *engine.Call) (*api.Explanation,
-		error) {
+	return withCall(ctx, s, caller, req, func(k kind, c *engine.Call) (*api.Explanation, error) {
 		return k.Explain(ctx, c)
 	})
 }

@@ -45,7 +45,7 @@ func (s *Service) Inbox(ctx context.Context, caller api.Caller, limit int) (_ *I
 		return nil, err
 	}
 	broken, err := ListConnections().Ask(ctx, s, caller, ConnectionsQuery{State: auth.Broken})
-	if err != nil && fault.From(err, fault.Internal).Category != fault.Config { // a slip in a file hides nothing else
+	if err != nil && !fault.Is(err, fault.Config) { // a slip in a file hides nothing else
 		return nil, err
 	}
 	in.Connections.Count = len(broken.Connections)

@@ -53,7 +53,7 @@ func (s *Service) endpointCredential(ctx context.Context, name string, u *url.UR
 		Given: func(string, string) (string, bool) { return "", false },
 	}
 	x, allowHTTP := &oauth.Exchange{}, false
-	if i := s.integration(name); i != nil {
+	if i := s.Existing(name); i != nil {
 		var err error
 		if x, err = s.TokenExchange(i, ""); err != nil {
 			return nil, err
@@ -66,8 +66,8 @@ func (s *Service) endpointCredential(ctx context.Context, name string, u *url.UR
 	return s.Credentials.Resolve(ctx, need, x)
 }
 
-// integration returns nil if the project has none of that name yet.
-func (s *Service) integration(name string) (i *project.Integration) {
+// Existing returns the integration of that name, or nil if the project has none yet or its entry is broken.
+func (s *Service) Existing(name string) (i *project.Integration) {
 	if manifest, _ := s.Project.Manifest(); manifest != nil { // the import reports a broken one
 		i, _ = manifest.Integration(name + "." + name)
 	}

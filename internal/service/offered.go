@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/toolset"
 	"github.com/errand/errand/internal/fault"
@@ -59,13 +59,13 @@ func CheckOffered() Op[OfferedRecord, ID] {
 func (v view) toolOf(ctx context.Context, id string) (*runstore.Run, string, error) {
 	var tool, run string
 	switch {
-	case strings.HasPrefix(id, "run_"):
+	case api.IsRunID(id):
 		r, err := v.timeline(ctx, id)
 		if err != nil {
 			return nil, "", err
 		}
 		return r.Run, r.Tool, nil
-	case strings.HasPrefix(id, "apr_"):
+	case api.IsApprovalID(id):
 		a, err := ShowApproval().run(ctx, v, ID{id})
 		if err != nil {
 			return nil, "", err

@@ -113,7 +113,7 @@ func read[T any](ctx context.Context, v view, fn func(*store.Tx) (T, error)) (ou
 
 // hidden makes a record outside the scope look like one that does not exist.
 func hidden(err error, visible func() bool, missing *fault.Error) error {
-	if err == nil && !visible() || err != nil && fault.From(err, fault.Internal).Category == fault.NotFound {
+	if err == nil && !visible() || fault.Is(err, fault.NotFound) {
 		return missing
 	}
 	return err

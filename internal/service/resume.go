@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog"
@@ -15,17 +14,6 @@ import (
 	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/store"
 )
-
-// ApproveAndRun approves a request and makes its call, as its requester. The result is only shown, and waits for them.
-// Of req it reads what a resume does. If the call cannot be made the approval still stands.
-func ApproveAndRun(ctx context.Context, b Backend, caller api.Caller, answer Answer, req api.Request) api.Answer {
-	a, err := Approve().Ask(ctx, b, caller, answer)
-	if err != nil {
-		return api.Answer{Err: fault.From(err, fault.Internal)} // it has no outcome: another approver may have made the call
-	}
-	req.Resume, req.Tenant = a.ID, a.Tenant
-	return b.Exec(ctx, caller, req)
-}
 
 // resumer goes on with a call, an approval or a run, for whoever asks by its id.
 type resumer struct {
@@ -38,9 +26,9 @@ type resumer struct {
 func (s *Service) resume(ctx context.Context, caller api.Caller, req api.Request) api.Answer {
 	r, id := resumer{s, caller, req}, req.Resume
 	switch {
-	case strings.HasPrefix(id, "run_"):
+	case api.IsRunID(id):
 		return r.run(ctx, id)
-	case strings.HasPrefix(id, "apr_"):
+	case api.IsApprovalID(id):
 		return r.approval(ctx, id)
 	}
 	return r.call(ctx, id)
@@ -207,7 +195,7 @@ func (r resumer) approval(ctx context.Context, id string) api.Answer {
 	if a.Status == approval.Used || a.RunID != "" {
 		return r.afterApproval(ctx, a)
 	}
-	if err := cmp.Or(r.checkOptions(), lapsed(a)); err != nil {
+	if err := cmp.Or(r.checkOptions(), deniedOrExpired(a)); err != nil {
 		return api.Failure(err)
 	}
 	var answer api.Answer
@@ -240,8 +228,8 @@ func (r resumer) findApproval(ctx context.Context, id string) (a *approval.Appro
 	return a, hidden(err, visible, approval.NotFound(id))
 }
 
-// lapsed returns the error of an approval that can no longer let its call run.
-func lapsed(a *approval.Approval) error {
+// deniedOrExpired returns the error of an approval that can no longer let its call run.
+func deniedOrExpired(a *approval.Approval) error {
 	switch a.Status {
 	case approval.Denied:
 		return engine.Denied(a)

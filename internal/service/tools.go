@@ -77,8 +77,8 @@ func ShowTool() Op[ToolQuery, json.RawMessage] {
 
 // Plan is `plan`.
 func Plan() Op[ToolQuery, json.RawMessage] {
-	return described("GET /v1/tools/{id}/plan", func(ctx context.Context, v view, q ToolQuery) (describe.Description,
-		error) {
+	const route = "GET /v1/tools/{id}/plan"
+	return described(route, func(ctx context.Context, v view, q ToolQuery) (describe.Description, error) {
 		e, err := v.Catalog.Info(ctx, q.ID)
 		if err != nil {
 			return nil, err

@@ -120,6 +120,16 @@ func (w Wanted) within(maker api.Caller) (t Token, life time.Duration, err error
 	return t, life, err
 }
 
+// SplitOnly reads the values of --only, each of which may be a list with commas.
+func SplitOnly(lists []string) (only tool.Only) {
+	for _, list := range lists {
+		for glob := range strings.SplitSeq(list, ",") {
+			only = append(only, strings.TrimSpace(glob))
+		}
+	}
+	return only
+}
+
 // ParseLife reads a time such as 90d or 12h. name says where it was given.
 func ParseLife(name, text string) (time.Duration, error) {
 	hours, unit := text, time.Duration(1)

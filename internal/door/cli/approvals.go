@@ -29,7 +29,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 func (a *app) approvalsListCommand() *cobra.Command {
 	var s scope
 	var status string
-	n := most(20)
+	n := rowLimit(20)
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the requests that wait for an answer, newest first", Args: cobra.NoArgs,
 		Example: "  errand approvals list\n  errand approvals list --status all",

@@ -45,7 +45,7 @@ func (f *auditFlags) recent() service.Recent {
 func (a *app) auditNetworkCommand() *cobra.Command {
 	var f auditFlags
 	var info, call string
-	n := most(20)
+	n := rowLimit(20)
 	cmd := &cobra.Command{
 		Use: "network", Short: "List requests, newest first", Args: cobra.NoArgs,
 		Example: "  errand audit network -n 50\n  errand audit network --info nw_06ekq3v8h4m2rt9s1c0g5ab7_1",

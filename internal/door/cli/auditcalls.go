@@ -16,7 +16,7 @@ func (a *app) auditCallsCommand() *cobra.Command {
 	var f auditFlags
 	var q service.AuditQuery
 	var until span
-	n := most(20)
+	n := rowLimit(20)
 	cmd := &cobra.Command{
 		Use: "calls", Short: "List every call once, sent or not, newest first", Args: cobra.NoArgs,
 		Example: "  errand audit calls --tenant acme --outcome failed --since 1d",

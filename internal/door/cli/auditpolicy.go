@@ -13,7 +13,7 @@ import (
 func (a *app) auditPolicyCommand() *cobra.Command {
 	var f auditFlags
 	var filter service.DecisionQuery
-	n := most(20)
+	n := rowLimit(20)
 	cmd := &cobra.Command{
 		Use: "policy", Short: "List the calls that rules stopped, and people's answers, newest first", Args: cobra.NoArgs,
 		Example: "  errand audit policy --since 7d --status blocked",

@@ -15,6 +15,7 @@ import (
 	"github.com/errand/errand/internal/auth/oauth"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/service"
+	"github.com/errand/errand/internal/service/mcpsource"
 	"github.com/errand/errand/internal/text/redact"
 	"github.com/errand/errand/internal/text/screen"
 )
@@ -147,4 +148,22 @@ func (c *connecting) readPipe(ctx context.Context) (auth.Offer, error) {
 		return offer, service.NoCredential()
 	}
 	return offer, err
+}
+
+// signInToServer is `auth connect` for an MCP server that says itself where its tokens come from.
+func (c *connecting) signInToServer(ctx context.Context, to *service.Connector) (done service.Connected, err error) {
+	if c.baseURL != "" {
+		return done, fault.Hinted(fault.New(fault.Validation, "--base-url cannot be used to sign in to an MCP server"),
+			"give its token with --stdin")
+	}
+	if to.Target, err = to.Target.At(c.tenant, ""); err != nil {
+		return done, err
+	}
+	m := mcpsource.Importer{Service: c.local, Consent: c.consent, ClientID: c.clientID}
+	connection, err := m.SignIn(ctx, to.Target.Integration, c.tenant)
+	if err != nil {
+		return done, err
+	}
+	to.Target.Integration = cmp.Or(m.Existing(to.Target.Name), to.Target.Integration) // its "auth" may be new
+	return to.Report(ctx, connection), nil
 }

@@ -135,7 +135,11 @@ func (a *app) listWorkspaces(ctx context.Context) error {
 	t := a.table("WORKSPACE", "CREDENTIALS")
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		rows = append(rows, map[string]any{"name": name, "credentials": counts[name]})
-		t.Row(name, counts[name], map[bool]string{true: "in use"}[name == owner.Workspace])
+		note := ""
+		if name == owner.Workspace {
+			note = "in use"
+		}
+		t.Row(name, counts[name], note)
 	}
 	if a.json {
 		return a.printJSON(map[string]any{"workspace": owner.Workspace, "workspaces": rows})

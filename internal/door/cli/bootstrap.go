@@ -54,7 +54,7 @@ func (a *app) bootstrap(ctx context.Context) error {
 	}
 	switch {
 	case len(failures) > 0:
-		return together(failures, len(rows))
+		return joinFailures(failures, len(rows))
 	case a.json:
 		return a.printJSON(map[string]any{"integrations": rows, "warnings": warnings})
 	case len(rows) == 0:
@@ -69,8 +69,8 @@ func (a *app) bootstrap(ctx context.Context) error {
 	return t.Flush()
 }
 
-// together makes one error, with the first one's category and hint.
-func together(failures []error, ready int) error {
+// joinFailures makes one error, with the first one's category and hint.
+func joinFailures(failures []error, ready int) error {
 	e := *fault.From(failures[0], fault.Config)
 	for _, err := range failures[1:] {
 		e.Message += "; " + err.Error()

@@ -23,7 +23,7 @@ func (a *app) callsCommand() *cobra.Command {
 func (a *app) callsListCommand() *cobra.Command {
 	var s scope
 	var filter service.CallQuery
-	n := most(20)
+	n := rowLimit(20)
 	cmd := &cobra.Command{
 		Use: "list", Short: "List writes, newest first", Args: cobra.NoArgs,
 		Example: "  errand calls list --outcome unknown",

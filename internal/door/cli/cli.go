@@ -56,17 +56,17 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	root := a.root()
 	root.SetArgs(args)
-	a.teachCompletion(root, args)
+	a.addCompleters(root, args)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmd.ValidateFlagGroups(); err != nil { // cobra would do this only after
 			return err
 		}
 		started = true
-		return a.place(cmd)
+		return a.chooseBackend(cmd)
 	}
 	cmd, err := root.ExecuteContextC(ctx)
-	a.leaveEvents(cmd)
+	a.startEventSender(cmd)
 	for _, cleanup := range slices.Backward(a.cleanups) {
 		cleanup()
 	}
@@ -105,7 +105,7 @@ func (a *app) root() *cobra.Command {
 		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.tokenCommand(),
 		a.doctorCommand(), a.demoCommand(), a.completionCommand(), a.pipeCommand(),
 	)
-	adapt(root)
+	adaptToSwytchcode(root)
 	groupHelp(root)
 	return root
 }

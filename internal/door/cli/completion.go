@@ -53,8 +53,8 @@ type choice struct{ word, about string }
 // chooser gives nothing when it cannot tell: an error would land in the line that is being typed.
 type chooser func(context.Context) []choice
 
-// teachCompletion attaches the completers, but only when a shell asks: no other run pays for them.
-func (a *app) teachCompletion(root *cobra.Command, args []string) {
+// addCompleters attaches the completers, but only when a shell asks: no other run pays for them.
+func (a *app) addCompleters(root *cobra.Command, args []string) {
 	if len(args) == 0 || args[0] != cobra.ShellCompRequestCmd && args[0] != cobra.ShellCompNoDescRequestCmd {
 		return
 	}
@@ -75,8 +75,8 @@ func (a *app) teachCompletion(root *cobra.Command, args []string) {
 		"policy test":     firstOnly(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)),
 	}
 	flags := map[string]cobra.CompletionFunc{"tool": offer(imported), "target": offer(imported), "only": offer(enabled)}
-	var teach func(*cobra.Command)
-	teach = func(cmd *cobra.Command) {
+	var attach func(*cobra.Command)
+	attach = func(cmd *cobra.Command) {
 		if complete, ok := positional[commandName(cmd)]; ok {
 			cmd.ValidArgsFunction = complete
 		} else if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
@@ -86,10 +86,10 @@ func (a *app) teachCompletion(root *cobra.Command, args []string) {
 			_ = cmd.RegisterFlagCompletionFunc(name, complete) // fails where there is no such flag
 		}
 		for _, sub := range cmd.Commands() {
-			teach(sub)
+			attach(sub)
 		}
 	}
-	teach(root)
+	attach(root)
 	_ = root.MarkPersistentFlagDirname("project") // the flag exists
 }
 

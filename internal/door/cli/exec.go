@@ -143,10 +143,7 @@ func (a *app) send(
 		}
 		return a.printExplanation(explanation)
 	}
-	req.OnEvent = a.reportEvents(f.verbose, "")
-	if f.events {
-		req.OnEvent = func(e api.Event) { a.printEvent(0, e) }
-	}
+	req.OnEvent = a.onEvent(f.events, f.verbose)
 	send, show := backend.Exec, a.printResult
 	if f.demo {
 		send = backend.Demo
@@ -172,6 +169,14 @@ func (a *app) printResult(r *api.Result) error {
 		return a.printJSON(r)
 	}
 	return r.Write(a.stdout, "", "\n")
+}
+
+// onEvent returns what reports a single call's pauses, under the flags --events and -v.
+func (a *app) onEvent(asJSON, verbose bool) func(api.Event) {
+	if asJSON {
+		return func(e api.Event) { a.printEvent(0, e) }
+	}
+	return a.reportEvents(verbose, "")
 }
 
 // reportEvents prints every pause under -v, and the long ones to a person who is waiting.

@@ -27,8 +27,10 @@ func (a *app) printExplanation(e *api.Explanation) error {
 	for _, fields := range e.PresetSets {
 		t.Row(strings.TrimSpace("Preset "+e.Preset), screen.Clip(string(fields), 200))
 	}
-	t.Row("Retried", map[bool]string{true: "yes: ", false: "no: "}[e.Retried]+e.Why)
-	if e.Retried {
+	if !e.Retried {
+		t.Row("Retried", "no: "+e.Why)
+	} else {
+		t.Row("Retried", "yes: "+e.Why)
 		waits := make([]string, len(e.ScheduleMS))
 		for i, ms := range e.ScheduleMS {
 			waits[i] = execution.Millis(ms).Duration().String()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/text/screen"
 )
 
 // span is a duration flag that also takes days, as in 30d.
@@ -37,21 +39,21 @@ func (s *span) String() string {
 
 func (*span) Type() string { return "duration" }
 
-// most is a flag for how many rows to show, where 0 is all.
-type most int
+// rowLimit is a flag for how many rows to show, where 0 is all.
+type rowLimit int
 
-func (m *most) Set(text string) error {
+func (m *rowLimit) Set(text string) error {
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 0 {
 		return errors.New("give a whole number, or 0 for all")
 	}
-	*m = most(n)
+	*m = rowLimit(n)
 	return nil
 }
 
-func (m *most) String() string { return strconv.Itoa(int(*m)) }
+func (m *rowLimit) String() string { return strconv.Itoa(int(*m)) }
 
-func (*most) Type() string { return "number" }
+func (*rowLimit) Type() string { return "number" }
 
 // notEmpty refuses a flag that was given no text. An unset shell variable must not quietly drop what it stands for.
 func notEmpty(cmd *cobra.Command, names ...string) error {
@@ -64,9 +66,19 @@ func notEmpty(cmd *cobra.Command, names ...string) error {
 }
 
 // limit is the flag's value, or 0 if it was left alone where a reader would not know that rows are missing.
-func (m most) limit(cmd *cobra.Command, needsAll bool) int {
+func (m rowLimit) limit(cmd *cobra.Command, needsAll bool) int {
 	if needsAll && !cmd.Flags().Changed("limit") {
 		return 0
 	}
 	return int(m)
+}
+
+// needs is cobra's argument count check, saying what is wanted. A most of 0 is any number.
+func needs(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most > 0 && len(args) > most {
+			return fmt.Errorf("%s takes %s; it got %s", cmd.Name(), what, screen.Count(len(args), "argument", "arguments"))
+		}
+		return nil
+	}
 }

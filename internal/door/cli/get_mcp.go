@@ -16,7 +16,6 @@ import (
 	"github.com/errand/errand/internal/door/cli/editor"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/importer/mcp"
-	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/service/mcpsource"
 	"github.com/errand/errand/internal/text/screen"
 )
@@ -163,11 +162,7 @@ func (a *app) printServerImport(ctx context.Context, done *catalog.Imported) err
 	} else if a.json {
 		return a.printJSON(r)
 	}
-	verb := "Imported"
-	if done.Replaced {
-		verb = "Updated"
-	}
-	fmt.Fprintf(a.stdout, "%s %s: %s.\n%s", verb, r.Name, r.counts(), r.writesInWords())
+	fmt.Fprintf(a.stdout, "%s %s: %s.\n%s", importVerb(done), r.Name, r.counts(), r.writesInWords())
 	t := a.table()
 	if i := done.Integration; i.MCP.Starts() {
 		t.Row("Command:", i.MCP.Launch(i.Auth).String())
@@ -214,22 +209,4 @@ func (r serverReport) stopped() []string {
 		stopped = append(stopped, fmt.Sprintf("%s is no longer at the server; run `errand remove %[1]s`", id))
 	}
 	return stopped
-}
-
-// signInToServer is `auth connect` for an MCP server that says itself where its tokens come from.
-func (c *connecting) signInToServer(ctx context.Context, to *service.Connector) (done service.Connected, err error) {
-	if c.baseURL != "" {
-		return done, fault.Hinted(fault.New(fault.Validation, "--base-url cannot be used to sign in to an MCP server"),
-			"give its token with --stdin")
-	}
-	if to.Target, err = to.Target.At(c.tenant, ""); err != nil {
-		return done, err
-	}
-	m := mcpsource.Importer{Service: c.local, Consent: c.consent, ClientID: c.clientID}
-	connection, err := m.SignIn(ctx, to.Target.Integration, c.tenant)
-	if err != nil {
-		return done, err
-	}
-	to.Target.Integration = cmp.Or(m.Existing(to.Target.Name), to.Target.Integration) // its "auth" may be new
-	return to.Report(ctx, connection), nil
 }

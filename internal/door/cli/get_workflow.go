@@ -27,7 +27,7 @@ func (a *app) printWorkflowImport(p *project.Project, done *catalog.Imported) er
 	if a.json {
 		return a.printJSON(report)
 	}
-	fmt.Fprintf(a.stdout, "%s %s: %s.\n", map[bool]string{false: "Imported", true: "Updated"}[done.Replaced], done.Name, screen.Count(done.Tools, "workflow", "workflows"))
+	fmt.Fprintf(a.stdout, "%s %s: %s.\n", importVerb(done), done.Name, screen.Count(done.Tools, "workflow", "workflows"))
 	t, warnings := a.table(), append(report.unguarded(), report.Warnings...)
 	for _, id := range done.Workflows {
 		t.Row("Workflow:", id)

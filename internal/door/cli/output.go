@@ -84,3 +84,11 @@ func (a *app) printRecord(v any) error {
 	}
 	return t.Flush()
 }
+
+// orEmpty makes a list print as [] rather than null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

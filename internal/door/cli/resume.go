@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand/internal/api"
@@ -27,10 +25,7 @@ result, which still waits for its own caller. The output and exit codes are thos
 			if err != nil {
 				return err
 			}
-			req.Resume, req.OnEvent = args[0], a.reportEvents(verbose, "")
-			if events {
-				req.OnEvent = func(e api.Event) { a.printEvent(0, e) }
-			}
+			req.Resume, req.OnEvent = args[0], a.onEvent(events, verbose)
 			if req.Tenant == "" && !confined { // a person has only the id
 				req.Tenant = a.tenantOf(cmd, req.Resume)
 			}
@@ -48,22 +43,12 @@ result, which still waits for its own caller. The output and exit codes are thos
 	return cmd
 }
 
-// tenantOf returns "" for an id that it cannot find, of which the resume then tells.
+// tenantOf returns "" for an id that it cannot find, which the resume then reports.
 func (a *app) tenantOf(cmd *cobra.Command, id string) string {
-	q := service.ID{ID: id}
-	switch kind, _, _ := strings.Cut(id, "_"); kind {
-	case "run":
-		if r, err := ask(a, cmd, nil, service.ShowRun(), q); err == nil {
-			return r.Tenant
-		}
-	case "apr":
-		if r, err := ask(a, cmd, nil, service.ShowApproval(), q); err == nil {
-			return r.Tenant
-		}
-	default:
-		if r, err := ask(a, cmd, nil, service.ShowCall(), q); err == nil {
-			return r.Tenant
-		}
+	b, err := a.backend(noProject)
+	if err != nil {
+		return ""
 	}
-	return ""
+	_, tenant, _ := service.OwnerOf(cmd.Context(), b, api.Caller{AllProjects: true}, id)
+	return tenant
 }

@@ -25,7 +25,7 @@ func (a *app) runsCommand() *cobra.Command {
 func (a *app) runsListCommand() *cobra.Command {
 	var s scope
 	var filter service.RunQuery
-	n := most(20)
+	n := rowLimit(20)
 	cmd := &cobra.Command{
 		Use: "list", Short: "List runs, newest first", Args: cobra.NoArgs,
 		Example: "  errand runs list --state interrupted",

@@ -20,8 +20,8 @@ import (
 // This file is all that the command knows of Swytchcode's CLI. Its SDKs work
 // without ERRAND_COMPAT, which is for programs that read its exit codes and output.
 
-// adapt answers to Swytchcode's names, and takes the flags that its SDKs pass.
-func adapt(root *cobra.Command) {
+// adaptToSwytchcode answers to Swytchcode's names, and takes the flags that its SDKs pass.
+func adaptToSwytchcode(root *cobra.Command) {
 	if name := strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe"); name == "swy" || name == "swytchcode" {
 		root.Use = name
 	}

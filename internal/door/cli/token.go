@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,17 +17,12 @@ func (a *app) tokenCommand() *cobra.Command {
 		Use: "create", Short: "Mint a token for an agent, no wider than your own", Args: cobra.NoArgs,
 		Example: "  errand token create --tenant acme --only 'github.issues.*' --expires 30m",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var w tokens.Wanted
+			w := tokens.Wanted{Only: tokens.SplitOnly(only)}
 			if cmd.Flag("tenant").Changed {
 				w.Tenant = &tenant
 			}
 			if cmd.Flag("expires").Changed {
 				w.Expires = &expires
-			}
-			for _, list := range only {
-				for glob := range strings.SplitSeq(list, ",") {
-					w.Only = append(w.Only, strings.TrimSpace(glob))
-				}
 			}
 			made, err := ask(a, cmd, nil, service.CreateToken(), w)
 			if err != nil {

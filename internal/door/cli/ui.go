@@ -65,8 +65,7 @@ func (a *app) printConsoleLink(address, token string) error {
 }
 
 func serveConsole(ctx context.Context, listener net.Listener, c *console.Console, token string) error {
-	actor := console.Actor{Name: api.Caller{}.Who(), MayApprove: true, MaySettle: true}
-	actor.MayDisconnect = true
+	actor := console.Actor{Name: api.Caller{}.Who(), MayApprove: true, MaySettle: true, MayDisconnect: true}
 	server := &http.Server{Handler: console.Local(c, token, actor), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup

@@ -121,7 +121,7 @@ func (c *Console) resume(r request) (any, error) {
 		}
 		what.Outputs.Set(name, value)
 	}
-	return r.report(c.service.GoOn(r.Context(), r.caller, what))
+	return r.report(c.service.ResumeAsTenant(r.Context(), r.caller, what))
 }
 
 // sent is how a call that a person set going has ended. Its result waits for its own caller.

@@ -92,7 +92,7 @@ func (c *Console) showCall(r request) (any, error) {
 		return nil, err
 	}
 	d := callDetail{
-		Error: call.Error, Reply: replyOf(call), KeptNote: call.KeptNote, Sendable: c.service.Makes(call.Project),
+		Error: call.Error, Reply: replyOf(call), KeptNote: call.KeptNote, Sendable: c.service.CanSend(call.Project),
 		Requests: call.Requests[:min(len(call.Requests), maxRequests)], Supporting: []*audit.Call{},
 	}
 	slices.Reverse(d.Requests)

@@ -57,7 +57,7 @@ func (c *Console) showApproval(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	shown := shownApproval{Approval: a, Sendable: c.service.Makes(a.Project)}
+	shown := shownApproval{Approval: a, Sendable: c.service.CanSend(a.Project)}
 	if r.FormValue("request") != "no" { // a page that polls has it already
 		shown.Request = showRequest(a.Request)
 	}

@@ -32,7 +32,7 @@ func (c *Console) listRuns(r request) (any, error) {
 
 func (c *Console) showRun(r request) (any, error) {
 	run, err := c.service.Standing(r.Context(), r.caller, r.PathValue("id"))
-	if err != nil && fault.From(err, fault.Internal).Category == fault.NotFound {
+	if fault.Is(err, fault.NotFound) {
 		err = r.missing("run")
 	}
 	if err != nil {
@@ -41,5 +41,5 @@ func (c *Console) showRun(r request) (any, error) {
 	return struct {
 		*service.Standing
 		Sendable bool `json:"sendable"`
-	}{run, c.service.Makes(run.Project)}, nil
+	}{run, c.service.CanSend(run.Project)}, nil
 }

@@ -43,11 +43,11 @@ func (s *Server) callContext(asked context.Context, id string) (ctx context.Cont
 	}, cancel
 }
 
-func (s *Door) writes(ctx context.Context, id string) bool {
+func (d *Door) writes(ctx context.Context, id string) bool {
 	if id == "" { // it resumes something, most likely a write
 		return true
 	}
-	entry, err := s.service.Catalog.Lookup(ctx, id)
+	entry, err := d.service.Catalog.Lookup(ctx, id)
 	if err != nil {
 		return false
 	}

@@ -67,19 +67,19 @@ func New(s *service.Service, opts Options) (*Door, error) {
 }
 
 // Close ends every call, and returns once their outcomes are recorded.
-func (s *Door) Close() {
-	s.end()
-	s.busy.Lock()
-	defer s.busy.Unlock()
+func (d *Door) Close() {
+	d.end()
+	d.busy.Lock()
+	defer d.busy.Unlock()
 }
 
 // enter holds off Close until leave is called, unless it has begun.
-func (s *Door) enter() (leave func(), err error) {
-	if s.life.Err() == nil && s.busy.TryRLock() {
-		if s.life.Err() == nil {
-			return s.busy.RUnlock, nil
+func (d *Door) enter() (leave func(), err error) {
+	if d.life.Err() == nil && d.busy.TryRLock() {
+		if d.life.Err() == nil {
+			return d.busy.RUnlock, nil
 		}
-		s.busy.RUnlock()
+		d.busy.RUnlock()
 	}
 	return nil, context.Canceled
 }
@@ -95,16 +95,16 @@ type Server struct {
 
 // Server returns a server whose calls are made for a tenant, or for the owner
 // if that is empty. It lasts until Close, so keep one for each tenant.
-func (s *Door) Server(tenant string) *Server { return s.ServerFor(s.life, api.Caller{Tenant: tenant}) }
+func (d *Door) Server(tenant string) *Server { return d.ServerFor(d.life, api.Caller{Tenant: tenant}) }
 
 // ServerFor is Server for the name, the tenant and the tools of who. When life ends, so do its sessions.
-func (s *Door) ServerFor(life context.Context, who api.Caller) *Server {
-	srv := &Server{Door: s, session: model.Session{Backend: s.service, Caller: s.caller, Set: s.tools, Images: true}}
+func (d *Door) ServerFor(life context.Context, who api.Caller) *Server {
+	srv := &Server{Door: d, session: model.Session{Backend: d.service, Caller: d.caller, Set: d.tools, Images: true}}
 	srv.session.Caller.Name, srv.session.Caller.Tenant, srv.session.Caller.Only = who.Name, who.Tenant, who.Only
-	srv.protocol = sdk.NewServer(&sdk.Implementation{Name: "errand", Version: s.opts.Version}, &sdk.ServerOptions{
+	srv.protocol = sdk.NewServer(&sdk.Implementation{Name: "errand", Version: d.opts.Version}, &sdk.ServerOptions{
 		Instructions: model.Instructions,
 		Capabilities: &sdk.ServerCapabilities{
-			Tools: &sdk.ToolCapabilities{ListChanged: s.opts.Direct},
+			Tools: &sdk.ToolCapabilities{ListChanged: d.opts.Direct},
 			// There are none, but the SDK answers for them, and what is answered must be declared.
 			Prompts: &sdk.PromptCapabilities{}, Resources: &sdk.ResourceCapabilities{},
 		},
@@ -114,7 +114,7 @@ func (s *Door) ServerFor(life context.Context, who api.Caller) *Server {
 	for _, t := range srv.session.FixedTools() {
 		srv.add(t, srv.session.Call)
 	}
-	if s.opts.Direct {
+	if d.opts.Direct {
 		srv.offerEnabledTools(life)
 	}
 	if _, expires := life.Deadline(); expires {

@@ -21,10 +21,10 @@ type made struct {
 }
 
 // enabledTools returns the tools by name. One that looks as it did is the same pointer.
-func (s *Door) enabledTools(ctx context.Context) (map[string]*toolset.Tool, error) {
-	s.listing.mu.Lock()
-	defer s.listing.mu.Unlock()
-	list, err := s.service.Catalog.List(ctx)
+func (d *Door) enabledTools(ctx context.Context) (map[string]*toolset.Tool, error) {
+	d.listing.mu.Lock()
+	defer d.listing.mu.Unlock()
+	list, err := d.service.Catalog.List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -33,18 +33,18 @@ func (s *Door) enabledTools(ctx context.Context) (map[string]*toolset.Tool, erro
 		if !brief.Enabled {
 			continue
 		}
-		entry, err := s.service.Catalog.Lookup(ctx, brief.ID)
+		entry, err := d.service.Catalog.Lookup(ctx, brief.ID)
 		if err != nil {
 			return nil, err
 		}
-		m := s.listing.made[names[i]]
+		m := d.listing.made[names[i]]
 		if m.from != entry {
-			if fresh := s.tools.Describe(names[i], entry); !reflect.DeepEqual(fresh, m.tool) {
+			if fresh := d.tools.Describe(names[i], entry); !reflect.DeepEqual(fresh, m.tool) {
 				m.tool = fresh
 			}
 		}
 		tools[names[i]], now[names[i]] = m.tool, made{entry, m.tool}
 	}
-	s.listing.made = now
+	d.listing.made = now
 	return tools, nil
 }

@@ -81,8 +81,8 @@ func toResult(reply model.Reply) *sdk.CallToolResult {
 }
 
 // whileOpen returns a context that Close ends too.
-func (s *Door) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+func (d *Door) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(s.life, cancel)
+	stop := context.AfterFunc(d.life, cancel)
 	return ctx, func() { stop(); cancel() }
 }

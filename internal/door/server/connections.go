@@ -13,7 +13,7 @@ import (
 func (s *Server) connectionRoutes() []route {
 	app, admin := access.Principal.MayManage, access.Principal.MayAdminister
 	// These wait for providers, and anyone can ask for a page, so neither kind may fill the lane of the rest.
-	changes, pages := &lane{most: 64}, &lane{most: 64}
+	changes, pages := &lane{limit: 64}, &lane{limit: 64}
 	all := []route{
 		question(s, service.ListConnections(), app, s.others),
 		question(s, service.ListConnections().For(""), app, s.others),

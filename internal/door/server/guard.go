@@ -2,7 +2,6 @@ package server
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -16,9 +15,6 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/store"
 )
-
-// A client that sends or reads nothing for this long is cut off.
-const idleTimeout = time.Minute
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set(client.Mark, "1")
@@ -41,7 +37,7 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 			defer func() { s.watch.request(rt.pattern, w.status, time.Since(began), p.Name, client) }()
 		}
 		if r = r.WithContext(r.Context()); r.ContentLength != 0 { // a copy, since net/http reads the first one's body
-			r.Body = paced{r.Body, w.control}
+			r.Body = deadlineBody{r.Body, w.control}
 			_ = w.control.SetReadDeadline(began.Add(idleTimeout)) // for a body that no handler reads
 		}
 		if isMCP { // a refusal too, which tells the client how to sign in
@@ -129,47 +125,3 @@ func (s *Server) client(r *http.Request) (address string, private bool) {
 	}
 	return ip.String(), private
 }
-
-// paced gives each read of a body its own deadline, so that a long upload is fine and a stalled one is not.
-type paced struct {
-	io.ReadCloser
-	control *http.ResponseController
-}
-
-func (b paced) Read(p []byte) (int, error) {
-	_ = b.control.SetReadDeadline(time.Now().Add(idleTimeout)) // a test's recorder has none
-	n, err := b.ReadCloser.Read(p)
-	if err == io.EOF {
-		_ = b.control.SetReadDeadline(time.Time{}) // or it would look like a client that has gone
-	}
-	return n, err
-}
-
-// response notes the status, and gives each write a deadline.
-type response struct {
-	http.ResponseWriter
-	control *http.ResponseController
-	status  int
-}
-
-func (w *response) WriteHeader(status int) {
-	w.status = status
-	_ = w.control.SetWriteDeadline(time.Now().Add(idleTimeout))
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *response) Write(p []byte) (int, error) {
-	if w.status == 0 {
-		w.status = http.StatusOK
-	}
-	_ = w.control.SetWriteDeadline(time.Now().Add(idleTimeout))
-	return w.ResponseWriter.Write(p)
-}
-
-// FlushError lifts the deadline afterwards, since over HTTP/2 it would end a stream that is only quiet.
-func (w *response) FlushError() error {
-	defer w.control.SetWriteDeadline(time.Time{}) //nolint:errcheck // as above
-	return w.control.Flush()
-}
-
-func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }

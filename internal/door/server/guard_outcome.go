@@ -51,7 +51,7 @@ func (s *Server) withOutcome(
 // peekCall reads the names of a call from the start of its body. whole is false if they may lie further on.
 func peekCall(r *http.Request) (asked client.Call, whole bool) {
 	var body io.Reader = r.Body
-	if p, ok := body.(paced); ok { // which would give each read a deadline of its own
+	if p, ok := body.(deadlineBody); ok { // which would give each read a deadline of its own
 		body = p.ReadCloser
 	}
 	text, err := io.ReadAll(io.LimitReader(body, maxRefusedBody))

@@ -14,7 +14,7 @@ import (
 // Within it, a token gets a share of the places that other tokens leave, and a tenant
 // a share of those that other tenants leave to its token. So some are always left for a newcomer.
 type lane struct {
-	most int
+	limit int
 
 	mu              sync.Mutex
 	busy            int
@@ -44,11 +44,11 @@ func (l *lane) enter(token string) error {
 	switch held := l.tokens[token]; {
 	case l.closed:
 		return noPlace(fault.Network, "the server is shutting down")
-	case l.busy >= l.most:
-		return noPlace(fault.RateLimit, "the server is at its limit of %d such requests at once", l.most)
-	case room(held, l.most-l.busy) <= 0:
+	case l.busy >= l.limit:
+		return noPlace(fault.RateLimit, "the server is at its limit of %d such requests at once", l.limit)
+	case room(held, l.limit-l.busy) <= 0:
 		return noPlace(fault.RateLimit, "this token has %d such requests in flight, "+
-			"which is its share of the server's limit of %d", held, l.most)
+			"which is its share of the server's limit of %d", held, l.limit)
 	}
 	l.busy++
 	l.tokens.add(token, 1)
@@ -69,10 +69,10 @@ func (l *lane) countFor(token, tenant string) (leave func(), err error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	held, forToken := l.tenants[tenant], room(l.tokens[token]-1, l.most-l.busy+1)
+	held, forToken := l.tenants[tenant], room(l.tokens[token]-1, l.limit-l.busy+1)
 	if held > 0 && room(held, forToken) <= 0 {
 		return nil, noPlace(fault.RateLimit, "this tenant has %d such requests in flight, "+
-			"which is its share of the server's limit of %d", held, l.most)
+			"which is its share of the server's limit of %d", held, l.limit)
 	}
 	l.tenants.add(tenant, 1)
 	return func() {

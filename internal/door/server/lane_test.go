@@ -13,7 +13,7 @@ import (
 )
 
 func TestALaneLeavesRoomForANewcomer(t *testing.T) {
-	l, leaves := &lane{most: 256}, []func(){}
+	l, leaves := &lane{limit: 256}, []func(){}
 	fill := func(token, tenant string) (n int) {
 		for ; ; n++ {
 			leave, err := l.take(token, tenant)

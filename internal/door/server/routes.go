@@ -23,7 +23,7 @@ const (
 	health      = "GET /healthz"
 	readiness   = "GET /readyz"
 	// A longer list is refused, since it would be held in memory.
-	mostRows = 50_000
+	maxRows = 50_000
 )
 
 // route is one row of the table from which the server, its tests and the check of openapi.yaml all work.
@@ -105,9 +105,9 @@ func (s *Server) routes() []route {
 	for pattern, handler := range s.access.Routes() {
 		all = append(all, route{pattern: pattern, lane: s.receipts, handler: handler.ServeHTTP})
 	}
-	strangers := &lane{most: 256}
+	signingIn := &lane{limit: 256}
 	for pattern, handler := range s.oauth.OpenRoutes() {
-		all = append(all, route{pattern: pattern, lane: strangers, handler: handler})
+		all = append(all, route{pattern: pattern, lane: signingIn, handler: handler})
 	}
 	for pattern, handler := range s.oauth.Pages() {
 		all = append(all, route{pattern: pattern, may: call, lane: s.others, handler: handler})
@@ -136,7 +136,7 @@ func typed[In, Out any](pattern string, may func(access.Principal) bool, l *lane
 func question[In, Out any](s *Server, op service.Op[In, Out], may func(access.Principal) bool, l *lane) route {
 	return typed(op.Route, may, l, func(ctx context.Context, in In) (Out, error) {
 		caller := access.From(ctx).Caller()
-		caller.MaxRows = mostRows
+		caller.MaxRows = maxRows
 		return op.Ask(ctx, s.service, caller, in)
 	})
 }

@@ -85,8 +85,8 @@ func Open(o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s := &Server{
-		opts: o, mux: http.NewServeMux(), calls: &lane{most: o.MaxCalls}, others: &lane{most: 64},
-		streams: &lane{most: 4 * o.MaxCalls}, receipts: &lane{most: 4 * o.MaxCalls},
+		opts: o, mux: http.NewServeMux(), calls: &lane{limit: o.MaxCalls}, others: &lane{limit: 64},
+		streams: &lane{limit: 4 * o.MaxCalls}, receipts: &lane{limit: 4 * o.MaxCalls},
 		interrupts: interrupts{running: map[*served]string{}, began: make(chan struct{}, 1)},
 	}
 	s.service, err = service.Open(service.Options{Project: p, Home: o.Home, Database: o.Database, Transport: o.Transport})

@@ -17,7 +17,7 @@ import (
 	"github.com/errand/errand/internal/text/doc"
 )
 
-const mostFiles = 1000
+const maxFiles = 1000
 
 // scratch holds the files of one request. A client's name for a file is only
 // ever a key here, and never a path.
@@ -76,7 +76,7 @@ func (s *scratch) Open(path string) (*os.File, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !slices.Contains(s.missing, path) && len(s.missing) <= mostFiles {
+	if !slices.Contains(s.missing, path) && len(s.missing) <= maxFiles {
 		s.missing = append(s.missing, path)
 	}
 	return nil, errors.New("it was not uploaded with the call")
@@ -112,8 +112,8 @@ func (s *scratch) readForm(r *http.Request, maxUpload int64, call *client.Call) 
 			return err
 		case fields == nil && part.FormName() == "call":
 			fields, err = readObject(part)
-		case len(s.made) == mostFiles:
-			err = fault.New(fault.Validation, "the call has more files than the limit of %d", mostFiles)
+		case len(s.made) == maxFiles:
+			err = fault.New(fault.Validation, "the call has more files than the limit of %d", maxFiles)
 		default:
 			if left, err = s.receive(part.FormName(), part, left); left < 0 {
 				err = fault.New(fault.Validation, "the files are larger than the server's limit of %d MiB", maxUpload>>20)

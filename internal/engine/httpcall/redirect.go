@@ -79,7 +79,7 @@ func (a *attempt) follow(from *http.Request, r *engine.Reply, hop int) (*http.Re
 	if !a.stripCredentials(next) {
 		return refuse("its address holds the credential")
 	}
-	return next.WithContext(a.Elsewhere(next.Context())), nil
+	return next.WithContext(a.RedirectContext(next.Context())), nil
 }
 
 func (a *attempt) keepQueryCredential(to *url.URL) {

@@ -17,11 +17,11 @@ func (a *Approval) announceRequest(tx *store.Tx) error {
 	if err := events.Add(tx, a.event(events.ApprovalRequested, Pending)); err != nil {
 		return err
 	}
-	return events.Expect(tx, a.ID, a.ExpiresAt, a.event(events.ApprovalDecided, Expired))
+	return events.Schedule(tx, a.ID, a.ExpiresAt, a.event(events.ApprovalDecided, Expired))
 }
 
 func (a *Approval) announceDecision(tx *store.Tx, status Status) error {
-	if err := events.Forestall(tx, a.ID); err != nil {
+	if err := events.Unschedule(tx, a.ID); err != nil {
 		return err
 	}
 	return events.Add(tx, a.event(events.ApprovalDecided, status))

@@ -126,8 +126,8 @@ func (e *exam) fault(status string, err error, fix string) {
 	e.add(status, f.Message, cmp.Or(f.Hint, fix))
 }
 
-// gravity is Fail for an integration that calls can reach.
-func (e *exam) gravity(key string) string {
+// severity is Fail for an integration that calls can reach.
+func (e *exam) severity(key string) string {
 	if key, _ = project.SplitRef(key); e.inUse[key] {
 		return Fail
 	}

@@ -40,7 +40,7 @@ func (e *exam) network(ctx context.Context) {
 			return
 		}
 		if at := slices.IndexFunc(probes, func(p *probe) bool { return p.origin == origin }); at >= 0 {
-			if e.gravity(key) == Fail {
+			if e.severity(key) == Fail {
 				probes[at].key = key
 			}
 			return
@@ -88,10 +88,10 @@ func (e *exam) judge(p *probe) {
 	skew := p.row.Timestamp.Time().Sub(p.date).Abs()
 	switch {
 	case untrusted:
-		e.add(e.gravity(p.key), fmt.Sprintf("the certificate of %s is not trusted: %v", p.origin, p.err),
+		e.add(e.severity(p.key), fmt.Sprintf("the certificate of %s is not trusted: %v", p.origin, p.err),
 			"if a private authority signed it, set SSL_CERT_FILE to that authority's certificate")
 	case p.err != nil:
-		e.add(e.gravity(p.key), fmt.Sprintf("%s could not be reached: %v", p.origin, p.err), "check the endpoint in manifest.json, the network and HTTPS_PROXY")
+		e.add(e.severity(p.key), fmt.Sprintf("%s could not be reached: %v", p.origin, p.err), "check the endpoint in manifest.json, the network and HTTPS_PROXY")
 	case p.row.Status >= 500 && p.row.Status != http.StatusNotImplemented:
 		e.add(Warn, fmt.Sprintf("%s answers with status %d", p.origin, p.row.Status), "see the provider's status page, or try again later")
 	case !p.date.IsZero() && skew > maxSkew:

@@ -50,7 +50,7 @@ func (e *exam) projectFiles(ctx context.Context) {
 func (e *exam) bundles(context.Context) {
 	for _, i := range e.listing.Integrations {
 		if i.Err != nil {
-			e.fault(e.gravity(i.Key), i.Err, "mend that entry, or import it again with `errand get`")
+			e.fault(e.severity(i.Key), i.Err, "mend that entry, or import it again with `errand get`")
 		} else if i.Integration != nil {
 			e.shapes(i.Integration)
 		}
@@ -127,7 +127,7 @@ func (e *exam) endpoints(context.Context) {
 		if _, unusable := i.Endpoint(e.listing.Mode); unusable != nil && len(i.TenantEndpoints) > 0 {
 			e.ok("%s: each tenant's own site", i.Key)
 		} else if err != nil {
-			e.fault(e.gravity(key), err, "set it in manifest.json")
+			e.fault(e.severity(key), err, "set it in manifest.json")
 		} else {
 			e.ok("%s: %s", i.Key, endpoint)
 		}
@@ -143,7 +143,7 @@ func (e *exam) credentials(ctx context.Context) {
 		case !s.Ready && s.Source == auth.FromNowhere && e.hasTenants(ctx, i.Provider):
 			e.add(Warn, s.Problem+", so only its tenants can call", s.Fix)
 		case !s.Ready:
-			e.add(e.gravity(key), s.Problem, cmp.Or(s.Fix, "see `errand auth status`"))
+			e.add(e.severity(key), s.Problem, cmp.Or(s.Fix, "see `errand auth status`"))
 		case s.Source == auth.FromNowhere && i.Auth == nil && i.Swytchcode() && e.inUse[i.Key]: // there, that does not mean public
 			e.add(Warn, fmt.Sprintf("there is no credential for %s, and a connection made with Swytchcode does not carry over", i.Provider),
 				fmt.Sprintf("unless each call brings its own, set %s_API_KEY, or run `%s`", auth.Prefix(i.Provider), auth.ConnectCommand(i.Provider)))

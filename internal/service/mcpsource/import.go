@@ -50,16 +50,6 @@ type source struct {
 	endpoint    string
 }
 
-// Existing returns the integration of that name, or nil.
-func (m Importer) Existing(name string) *project.Integration {
-	manifest, err := m.Project.Manifest()
-	if err != nil {
-		return nil // an import reports that itself
-	}
-	i, _ := manifest.Integration(name + "." + name) // a broken entry is as good as none
-	return i
-}
-
 // Import starts or reaches a server, imports its tools, and stores its secrets. It enables nothing.
 func (m Importer) Import(ctx context.Context, given mcp.Given) (done *catalog.Imported, err error) {
 	given.Name, err = catalog.CheckName(given.Name)

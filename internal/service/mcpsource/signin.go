@@ -51,7 +51,7 @@ func (m Importer) listSignedIn(ctx context.Context, s *source) (*doc.Object, err
 }
 
 func refused(err error) bool {
-	return err != nil && fault.From(err, fault.Internal).Category == fault.Auth
+	return fault.Is(err, fault.Auth)
 }
 
 func (m Importer) listAsACall(ctx context.Context, s *source) (*doc.Object, http.Header, error) {

@@ -6,7 +6,11 @@ import (
 	"time"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fakeapi"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/runs/runstore"
+	"github.com/errand/errand/internal/service"
 	"github.com/errand/errand/internal/testing/rig"
 )
 
@@ -34,10 +38,15 @@ func TestAStaleAnswerIsRefused(t *testing.T) {
 	runFlow(t, "the cancelling of a run that has gone on since", `{}`, buy, func(t *testing.T, r *rig.Rig) {
 		r.SetRules(ask)
 		id := r.Fails(buyTea(), "approval_required", errand.Failed).RunID
-		rig.Equal(t, "validation validation", categoryOf(r.CancelRunAsSeen(t.Context(), id, "paused", 1)),
-			categoryOf(r.CancelRunAsSeen(t.Context(), id, "interrupted", 2)))
-		rig.Equal(t, "1 cancelled", len(must(r.Approvals(t.Context()))),
-			must(r.CancelRunAsSeen(t.Context(), id, "paused", 2)).State)
+		s := r.Service(r.Project, nil)
+		cancel := func(state runstore.State, steps int) (*runstore.Timeline, error) {
+			seen := service.Cancellation{ID: id, IfState: state, IfSteps: steps}
+			return service.CancelRun().Ask(t.Context(), s, api.Caller{}, seen)
+		}
+		_, fewerSteps := cancel("paused", 1)
+		_, otherState := cancel("interrupted", 2)
+		rig.Equal(t, "true true", fault.Is(fewerSteps, fault.Validation), fault.Is(otherState, fault.Validation))
+		rig.Equal(t, "1 cancelled", len(must(r.Approvals(t.Context()))), must(cancel("paused", 2)).State)
 	})
 }
 

@@ -62,12 +62,7 @@ func (c *tokenCommand) create() *cobra.Command {
 					return fault.Hinted(fault.New(fault.Validation, "--%s is empty", name), "give it a value, or leave it out")
 				}
 			}
-			p := Principal{Name: args[0], Role: Role(strings.ToLower(role)), Tenant: tenant}
-			for _, list := range only {
-				for glob := range strings.SplitSeq(list, ",") {
-					p.Only = append(p.Only, strings.TrimSpace(glob))
-				}
-			}
+			p := Principal{Name: args[0], Role: Role(strings.ToLower(role)), Tenant: tenant, Only: tokens.SplitOnly(only)}
 			life, err := lifetime(expires)
 			if err != nil {
 				return err

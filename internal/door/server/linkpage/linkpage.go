@@ -114,7 +114,7 @@ func (p pages) fail(w http.ResponseWriter, shown page, err error) {
 
 func refusedByProvider(err error) bool {
 	_, answered := errors.AsType[*oauth.Failure](err)
-	return answered && fault.From(err, fault.Internal).Category == fault.Auth
+	return answered && fault.Is(err, fault.Auth)
 }
 
 // keepPrivate keeps the secret in the address from caches, and from the sites that the browser goes on to.

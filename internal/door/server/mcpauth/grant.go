@@ -14,8 +14,8 @@ const (
 	accessLife = time.Hour
 	// The provider is not asked again during a grant, so this bounds how long someone whom it has removed stays in.
 	grantLife = 30 * 24 * time.Hour
-	// mostGrants is for one holder. A further one ends the one that was renewed longest ago.
-	mostGrants = 100
+	// maxGrants is for one holder. A further one ends the one that was renewed longest ago.
+	maxGrants = 100
 
 	grantColumns = `id, holder_key, holder_name, holder, client_id, redirect_uri, resource, family_hash, secret_hash,
 		challenge, salt, access_hash, access_expires_at, created_at, renewed_at, expires_at`
@@ -58,7 +58,7 @@ func (g *grant) insert(tx *store.Tx) error {
 	now := tokens.Now(tx)
 	err := tx.Exec(`DELETE FROM mcp_grants WHERE expires_at <= ? OR challenge <> '' AND created_at < ?
 		OR holder_key = ? AND id NOT IN (SELECT id FROM mcp_grants WHERE holder_key = ? ORDER BY renewed_at DESC LIMIT ?)`,
-		now, now.Add(-codeLife), g.holderKey, g.holderKey, mostGrants-1)
+		now, now.Add(-codeLife), g.holderKey, g.holderKey, maxGrants-1)
 	if err != nil {
 		return err
 	}

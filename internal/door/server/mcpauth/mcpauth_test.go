@@ -352,8 +352,8 @@ func TestEndingAGrant(t *testing.T) {
 	s.ask("POST /oauth/revoke", "token=unknown").is(200, "")
 
 	s.cookie = stranger
-	for range mostGrants + 5 {
+	for range maxGrants + 5 {
 		s.code()
 	}
-	rig.Equal(t, fmt.Sprint(mostGrants), strings.Count(s.stored(), " bob "))
+	rig.Equal(t, fmt.Sprint(maxGrants), strings.Count(s.stored(), " bob "))
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/errand/errand/internal/simulation"
 )
 
-// place decides where a command runs when ERRAND_URL is set. One that is not
+// chooseBackend decides where a command runs when ERRAND_URL is set. One that is not
 // named here is refused, so that a new command cannot act on local state unseen.
-func (a *app) place(cmd *cobra.Command) (err error) {
+func (a *app) chooseBackend(cmd *cobra.Command) (err error) {
 	name := commandName(cmd)
 	first, _, _ := strings.Cut(name, " ")
 	if first == "get" { // an import is real, and so are the keys and sign-ins that it stores

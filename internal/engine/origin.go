@@ -2,11 +2,8 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"strings"
 
-	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/policy"
@@ -22,6 +19,8 @@ type Origin struct {
 	Scripted bool
 	// RunID is the run that it is a step of.
 	RunID string
+	// BegunBy is whoever began the run that this call goes on with.
+	BegunBy string
 
 	// A call that is made from a kept request continues the record Resumes, or runs under Approval, or is not made.
 	Resumes  string
@@ -83,24 +82,4 @@ func (c *Call) UsedApproval() string {
 		return ""
 	}
 	return c.verdict.used.ID
-}
-
-// Confirm runs the tool's confirm for an unknown call, which c has been made from. match is its result if it is found.
-func (c *Call) Confirm(ctx context.Context, unknown *journal.Call) (match json.RawMessage, err error) {
-	if err := c.authenticate(ctx); err != nil {
-		return nil, err
-	}
-	if c.credential.Account != unknown.Account {
-		return nil, errors.New("it was made with another credential, under which a read may see other things")
-	}
-	if url, _, _ := strings.Cut(c.Target.URL, "?"); len(c.Entry.Integration.TenantEndpoints) > 0 && url != unknown.URL {
-		return nil, errors.New("it was sent to another address than the tenant's calls go to now")
-	}
-	_, match, err = c.confirm(ctx, unknown)
-	return match, err
-}
-
-// LookAround begins a read that looks for the effect of the call with this id.
-func (c *Call) LookAround(ctx context.Context, id string, req api.Request) (*Call, error) {
-	return c.LookUp(ctx, c.Caller, req, confirming{id: id})
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/errand/errand/internal/policy/approval"
 	"github.com/errand/errand/internal/runs/runstore"
 	"github.com/errand/errand/internal/store"
-	"github.com/errand/errand/internal/text/doc"
 )
 
 // What a run that has stopped needs next.
@@ -90,7 +89,7 @@ func (v view) standing(ctx context.Context, id string) (*Standing, error) {
 	}
 	for _, step := range t.Steps {
 		switch a, err := v.awaited(ctx, step); {
-		case err != nil && fault.From(err, fault.Internal).Category != fault.NotFound: // or else it has been pruned
+		case err != nil && !fault.Is(err, fault.NotFound): // or else it has been pruned
 			return nil, err
 		case a.needs() != needsResuming:
 			run.Awaited = slices.Insert(run.Awaited, 0, a)
@@ -105,7 +104,7 @@ func (v view) standing(ctx context.Context, id string) (*Standing, error) {
 	if len(run.Awaited) > 0 {
 		first = run.Awaited[0]
 	}
-	if n := len(t.Steps); n > 0 && v.Makes(t.Project) &&
+	if n := len(t.Steps); n > 0 && v.CanSend(t.Project) &&
 		(t.Steps[n-1].State == runstore.Succeeded || first.Call != nil && first.Call.Outcome != fault.Failed) {
 		run.Outputs, _ = v.Runs.Lacks(ctx, t.Steps[n-1], first.result) // resuming it meets the same error, and reports it
 	}
@@ -133,79 +132,4 @@ func (s *Service) awaited(ctx context.Context, step *runstore.Step) (a Awaited, 
 		a.result = reply.Data()
 	}
 	return a, err
-}
-
-// Makes reports whether this service can make the calls of a record's project.
-func (s *Service) Makes(project string) bool { return s.Project != nil && project == s.Name }
-
-func elsewhere(id, project string) api.Answer {
-	return api.Answer{Err: fault.New(fault.Validation, "%s belongs to the project %s, and can be sent only from there",
-		id, project)}
-}
-
-// ApproveAndSend is ApproveAndRun, but approves nothing that this service could not go on to send.
-func (s *Service) ApproveAndSend(ctx context.Context, caller api.Caller, answer Answer) api.Answer {
-	a, err := ShowApproval().Ask(ctx, s, caller, ID{answer.ID})
-	switch {
-	case err != nil:
-		return api.Answer{Err: fault.From(err, fault.Internal)}
-	case !s.Makes(a.Project):
-		return elsewhere(a.ID, a.Project)
-	}
-	return ApproveAndRun(ctx, s, caller, answer, api.Request{})
-}
-
-// Resumption names a call, an approval or a run that a person wants to go on with.
-type Resumption struct {
-	// Cancellation has the id and, of a run, how they saw it stand.
-	Cancellation
-	// Outputs are those that a run's last step lacks.
-	Outputs *doc.Object
-}
-
-// GoOn resumes a record as its tenant. An error with no outcome means that nothing was tried.
-func (s *Service) GoOn(ctx context.Context, caller api.Caller, r Resumption) api.Answer {
-	project, tenant, err := s.ownerOf(ctx, caller, r.ID)
-	if err == nil && strings.HasPrefix(r.ID, "run_") {
-		err = s.DB.Read(ctx, func(tx *store.Tx) error { return runstore.Expect(tx, r.ID, r.IfState, r.IfSteps) })
-	}
-	switch {
-	case err != nil:
-		return api.Answer{Err: fault.From(err, fault.Internal)}
-	case !s.Makes(project):
-		return elsewhere(r.ID, project)
-	}
-	req := api.Request{Resume: r.ID, Tenant: tenant}
-	answer := s.Exec(ctx, caller, req)
-	if r.Outputs.Len() == 0 || answer.Err == nil || !fault.Offers(answer.Err, fault.GiveOutputs) {
-		return answer
-	}
-	// A step takes outputs only once the run has heard that it was settled, and they are for no later step.
-	if s.DB.Read(ctx, func(tx *store.Tx) error { return runstore.Expect(tx, r.ID, "", r.IfSteps) }) != nil {
-		return answer
-	}
-	req.Args = r.Outputs
-	return s.Exec(ctx, caller, req)
-}
-
-func (s *Service) ownerOf(ctx context.Context, caller api.Caller, id string) (project, tenant string, _ error) {
-	switch kind, _, _ := strings.Cut(id, "_"); kind {
-	case "run":
-		run, err := s.viewOf(caller).timeline(ctx, id)
-		if err != nil {
-			return "", "", err
-		}
-		return run.Project, run.Tenant, nil
-	case "apr":
-		a, err := ShowApproval().Ask(ctx, s, caller, ID{id})
-		if err != nil {
-			return "", "", err
-		}
-		return a.Project, a.Tenant, nil
-	}
-	call, err := ShowCall().Ask(ctx, s, caller, ID{id})
-	if err != nil {
-		return "", "", err
-	}
-	return call.Project, call.Tenant, nil
 }

@@ -61,7 +61,7 @@ func (v view) mayAcknowledge(ctx context.Context, book journal.Book, id string) 
 	}
 	if _, isRun := book.(runstore.Book); isRun {
 		run, err := read(ctx, v, func(tx *store.Tx) (*runstore.Run, error) { return runstore.Get(tx, id) })
-		if err != nil && fault.From(err, fault.Internal).Category == fault.NotFound {
+		if fault.Is(err, fault.NotFound) {
 			return false, nil
 		}
 		return err == nil && v.Runs.Reaches(ctx, v.caller, run), err
