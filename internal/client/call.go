@@ -137,7 +137,9 @@ func (x *exchange) try(caller context.Context) (*Frame, *tryFailure) {
 		}
 		abort(context.Canceled)
 	})()
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
 
 	text, err := doc.Encode(x.call)
 	if err != nil {

@@ -51,7 +51,8 @@ func New(o Options) (_ *Client, err error) {
 	if c.transport == nil {
 		c.transport = &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 10 * time.Second, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 4 * time.Second,
+			TLSHandshakeTimeout: 10 * time.Second, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64,
+			IdleConnTimeout: 4 * time.Second,
 		}
 	}
 	c.home, err = home.Locate(o.Home)

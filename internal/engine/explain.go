@@ -69,5 +69,6 @@ func (c *Call) whyRetried() (bool, string) {
 		return false, "MCP has no idempotency key, so a retry could apply it twice; if the tool takes one as an " +
 			`argument, name it in idempotency.body_field, and set idempotency.mode to "dynamic"`
 	}
-	return false, method + ` has no idempotency key, so a retry could apply it twice; if the provider takes keys, set idempotency.mode to "dynamic"`
+	return false, method + ` has no idempotency key, so a retry could apply it twice; if the provider takes keys, set ` +
+		`idempotency.mode to "dynamic"`
 }

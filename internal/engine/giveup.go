@@ -73,7 +73,8 @@ func (s *sender) advise(e *fault.Error, f *AttemptFailure) string {
 	case e.Retryable && f.Asked:
 		return "run the call again in " + fault.Seconds(f.Wait)
 	case e.Retryable && f.Arrival == Unsent && !s.safeToRepeat():
-		return `nothing was applied, so it is safe to run again. "retry_unapplied": true in execution_policy retries such a write by itself`
+		return `nothing was applied, so it is safe to run again. "retry_unapplied": true in execution_policy retries such ` +
+			`a write by itself`
 	case e.Retryable:
 		return "it is safe to run the call again later"
 	case e.StatusCode == http.StatusForbidden:

@@ -33,7 +33,8 @@ func (c *Call) withinSite(ctx context.Context) context.Context {
 	return ctx
 }
 
-// RedirectContext returns the context of a redirect to another origin. Whoever runs a tenant's site chooses that address.
+// RedirectContext returns the context of a redirect to another origin. Whoever runs a tenant's site
+// chooses that address.
 func (c *Call) RedirectContext(ctx context.Context) context.Context {
 	if c.site.BaseURL != "" && !c.site.Private {
 		return publicnet.Only(ctx)

@@ -52,7 +52,9 @@ func sessionsIn(dir string) sessions {
 func (s sessions) read(ctx context.Context, server Server) (*record, error) {
 	stored, err := s.Get(ctx, server.Origin)
 	if errors.Is(err, vault.ErrDamaged) {
-		return nil, fault.Hinted(fault.New(fault.Auth, "the session for %s in %s is damaged, or was sealed with another key", server.Origin, fileName), signIn)
+		e := fault.New(fault.Auth, "the session for %s in %s is damaged, or was sealed with another key", server.Origin,
+			fileName)
+		return nil, fault.Hinted(e, signIn)
 	}
 	if stored == nil {
 		return nil, err
@@ -89,7 +91,8 @@ func (f file) load() (contents, error) {
 	case json.Unmarshal(text, &c) != nil:
 		return c, fault.Hinted(fault.New(fault.Auth, "%s is damaged", f.path), "delete it, and "+signIn)
 	case c.Format > format:
-		return c, fault.Hinted(fault.New(fault.Config, "%s has format %d, and this errand reads format %d", f.path, c.Format, format), "upgrade errand")
+		e := fault.New(fault.Config, "%s has format %d, and this errand reads format %d", f.path, c.Format, format)
+		return c, fault.Hinted(e, "upgrade errand")
 	}
 	if c.Sessions == nil {
 		c.Sessions = map[string][]byte{}

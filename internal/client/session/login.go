@@ -51,7 +51,8 @@ func identify(ctx context.Context, server Server, token redact.Secret, source st
 // problem passes on the server's own error, or says that something else answered.
 func (a answer) problem(server Server) error {
 	e := &fault.Error{}
-	if a.status >= 400 && a.status != http.StatusNotFound && json.Unmarshal(a.body, e) == nil && e.Message != "" && e.Category != "" {
+	if a.status >= 400 && a.status != http.StatusNotFound && json.Unmarshal(a.body, e) == nil && e.Message != "" &&
+		e.Category != "" {
 		return e
 	}
 	if a.status >= 500 {
@@ -59,7 +60,8 @@ func (a answer) problem(server Server) error {
 		e.Retryable = true
 		return fault.Hinted(e, "try again shortly")
 	}
-	return fault.Hinted(fault.New(fault.Config, "%s answered %d, and not as errand-server does", server.URL, a.status), "check ERRAND_URL, and any proxy in front of the server")
+	return fault.Hinted(fault.New(fault.Config, "%s answered %d, and not as errand-server does", server.URL, a.status),
+		"check ERRAND_URL, and any proxy in front of the server")
 }
 
 // Login signs a person in by the device flow of the server's provider. An
@@ -74,7 +76,8 @@ func Login(ctx context.Context, home string, server Server, show func(oauth.Prom
 		return nil, err
 	}
 	if p.DeviceURL == "" {
-		return nil, fault.Hinted(fault.New(fault.Config, "the OpenID provider %s has no device flow", p.Issuer), "enable it there, or set ERRAND_TOKEN to a service token")
+		return nil, fault.Hinted(fault.New(fault.Config, "the OpenID provider %s has no device flow", p.Issuer),
+			"enable it there, or set ERRAND_TOKEN to a service token")
 	}
 	// What would keep the session from being saved is found before the person is troubled.
 	s := sessionsIn(home)
@@ -88,8 +91,11 @@ func Login(ctx context.Context, home string, server Server, show func(oauth.Prom
 		TokenURL: p.TokenURL, ID: challenge.ClientID, Scopes: p.Scopes(challenge.Scopes),
 		Secret: redact.Sealed(challenge.ClientSecret), InBody: true, // Google reads the id only from the form
 	}}
-	r.Token, err = exchange(home, func(x *oauth.Exchange) (oauth.Token, error) { return x.Device(ctx, &r.Client, p.DeviceURL, show) })
-	if failure, ok := errors.AsType[*oauth.Failure](err); ok && (failure.Code == "invalid_client" || failure.Code == "unauthorized_client") {
+	r.Token, err = exchange(home, func(x *oauth.Exchange) (oauth.Token, error) {
+		return x.Device(ctx, &r.Client, p.DeviceURL, show)
+	})
+	if failure, ok := errors.AsType[*oauth.Failure](err); ok &&
+		(failure.Code == "invalid_client" || failure.Code == "unauthorized_client") {
 		return nil, fault.Hinted(fault.From(err, fault.Auth),
 			"the server's ERRAND_OIDC_CLI_CLIENT_ID must name a public client "+
 				"that may use the device flow, or one whose secret is in ERRAND_OIDC_CLI_CLIENT_SECRET")
@@ -98,7 +104,8 @@ func Login(ctx context.Context, home string, server Server, show func(oauth.Prom
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if r.Token.Access == "" {
-		return nil, fault.Hinted(fault.New(fault.Auth, "the OpenID provider gave no ID token"), "allow the client the scope openid")
+		return nil, fault.Hinted(fault.New(fault.Auth, "the OpenID provider gave no ID token"),
+			"allow the client the scope openid")
 	}
 	who, unconfirmed := identify(ctx, server, redact.Secret(r.Token.Access), "session")
 	if e, ok := errors.AsType[*fault.Error](unconfirmed); ok && e.Category == fault.Auth {
@@ -113,7 +120,8 @@ func Login(ctx context.Context, home string, server Server, show func(oauth.Prom
 		return nil, err
 	}
 	if unconfirmed != nil {
-		return nil, fault.Hinted(fault.From(unconfirmed, fault.Network), "the session is saved; check it with `errand whoami`")
+		return nil, fault.Hinted(fault.From(unconfirmed, fault.Network),
+			"the session is saved; check it with `errand whoami`")
 	}
 	return who, nil
 }

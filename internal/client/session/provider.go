@@ -75,11 +75,14 @@ func Discover(ctx context.Context, issuer string) (*Provider, error) {
 	}
 	p := &Provider{}
 	if got.status != http.StatusOK || json.Unmarshal(got.body, p) != nil || p.TokenURL == "" || p.KeysURL == "" {
-		return nil, fault.Hinted(fault.New(fault.ProviderUnavailable, "%s answered %d, and not with an OpenID provider's description", address, got.status),
+		e := fault.New(fault.ProviderUnavailable, "%s answered %d, and not with an OpenID provider's description", address,
+			got.status)
+		return nil, fault.Hinted(e,
 			"check the provider, and ERRAND_OIDC_ISSUER on the server")
 	}
 	if p.Issuer != issuer {
-		return nil, fault.Hinted(fault.New(fault.Config, "the OpenID provider at %q calls itself %q", issuer, p.Issuer), "the server's ERRAND_OIDC_ISSUER must match it exactly")
+		return nil, fault.Hinted(fault.New(fault.Config, "the OpenID provider at %q calls itself %q", issuer, p.Issuer),
+			"the server's ERRAND_OIDC_ISSUER must match it exactly")
 	}
 	for _, endpoint := range []string{p.AuthURL, p.TokenURL, p.DeviceURL, p.RevokeURL, p.KeysURL} {
 		if endpoint != "" && !Private(endpoint) {

@@ -31,12 +31,15 @@ func Address() string { return strings.TrimSpace(os.Getenv("ERRAND_URL")) }
 func ParseServer(address string) (Server, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	// The address is not quoted, since it may hold a password.
-	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return Server{}, fault.Hinted(fault.New(fault.Config, "the server's address must be an https:// URL with no user, query or fragment"),
+	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil ||
+		u.RawQuery != "" || u.Fragment != "" {
+		e := fault.New(fault.Config, "the server's address must be an https:// URL with no user, query or fragment")
+		return Server{}, fault.Hinted(e,
 			"set ERRAND_URL to one like https://errand.example.com")
 	}
 	if !Private(u.String()) {
-		return Server{}, fault.Hinted(fault.New(fault.Config, "a token is not sent over plain HTTP to %s", u.Host), "use https://; plain HTTP is for this machine only")
+		return Server{}, fault.Hinted(fault.New(fault.Config, "a token is not sent over plain HTTP to %s", u.Host),
+			"use https://; plain HTTP is for this machine only")
 	}
 	usual := map[string]string{"https": "443", "http": "80"}[u.Scheme]
 	host := strings.TrimSuffix(net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), usual)), ":"+usual)

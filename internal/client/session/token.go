@@ -38,7 +38,8 @@ func Token(ctx context.Context, home string, server Server) (redact.Secret, erro
 	case err != nil:
 		return "", err
 	case r == nil:
-		return "", fault.Hinted(fault.New(fault.Auth, "you are not signed in to %s", server.Origin), signIn+", or set ERRAND_TOKEN to a service token")
+		return "", fault.Hinted(fault.New(fault.Auth, "you are not signed in to %s", server.Origin),
+			signIn+", or set ERRAND_TOKEN to a service token")
 	}
 	return redact.Secret(r.Token.Access), nil
 }
@@ -62,7 +63,8 @@ func serviceToken() (redact.Secret, error) {
 func ParseToken(name, text string) (redact.Secret, error) {
 	text = strings.TrimSpace(text)
 	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
-		return "", fault.Hinted(fault.New(fault.Auth, "%s holds a space, a quote or another character that no token has", name), "set it to the token alone")
+		e := fault.New(fault.Auth, "%s holds a space, a quote or another character that no token has", name)
+		return "", fault.Hinted(e, "set it to the token alone")
 	}
 	return redact.Secret(text), nil
 }
@@ -84,7 +86,8 @@ func (s sessions) current(ctx context.Context, home string, server Server) (*rec
 	case r.Token.Fresh():
 	case r.Dead, r.Token.Refresh == "":
 	case r.Failure != nil && r.Failed.After(queued): // the caller ahead in the queue spent the budget
-	case r.Doubt && r.Token.Usable(): // reusing a spent token can revoke the grant, so that waits until nothing is left to lose
+	case r.Doubt && r.Token.Usable():
+		// Reusing a spent token can revoke the grant, so that waits until nothing is left to lose.
 	default:
 		if err := s.renew(ctx, home, server, r); err != nil {
 			return nil, err
@@ -100,7 +103,8 @@ func (s sessions) current(ctx context.Context, home string, server Server) (*rec
 		return nil, fault.Hinted(fault.New(fault.Auth, "your session at %s has expired", server.Origin), signIn)
 	}
 	e := *r.Failure
-	e.Message = "your session at " + server.Origin + " could not be renewed: " + strings.TrimPrefix(e.Message, oauth.NoToken)
+	e.Message = "your session at " + server.Origin + " could not be renewed: " +
+		strings.TrimPrefix(e.Message, oauth.NoToken)
 	if e.Category == fault.Auth {
 		return nil, fault.Hinted(&e, signIn)
 	}
@@ -120,11 +124,14 @@ func (s sessions) renew(ctx context.Context, home string, server Server, r *reco
 		limited, cancel = context.WithTimeout(ctx, earlyTimeout)
 		defer cancel()
 	}
-	token, err := exchange(home, func(x *oauth.Exchange) (oauth.Token, error) { return x.Refresh(limited, &r.Client, r.Token) })
+	token, err := exchange(home, func(x *oauth.Exchange) (oauth.Token, error) {
+		return x.Refresh(limited, &r.Client, r.Token)
+	})
 	failure, answered := errors.AsType[*oauth.Failure](err)
 	switch {
 	case err == nil && token.Access == "":
-		r.Token.Refresh, r.Dead, r.Failure = token.Refresh, true, fault.New(fault.Auth, "the provider gives no ID token on a refresh")
+		r.Token.Refresh, r.Dead, r.Failure = token.Refresh, true,
+			fault.New(fault.Auth, "the provider gives no ID token on a refresh")
 	case err == nil:
 		r.Token, r.Doubt, r.Failure = token, false, nil
 	default:
@@ -148,6 +155,7 @@ func exchange(home string, grant func(*oauth.Exchange) (oauth.Token, error)) (oa
 	}
 	db := store.New(home)
 	defer db.Close()
-	x := &oauth.Exchange{Transport: http.DefaultTransport, Policy: policy, DB: db, Row: audit.Attempt{Integration: "errand-server"}}
+	x := &oauth.Exchange{Transport: http.DefaultTransport, Policy: policy, DB: db,
+		Row: audit.Attempt{Integration: "errand-server"}}
 	return x.Identity(grant)
 }

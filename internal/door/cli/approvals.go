@@ -19,7 +19,8 @@ import (
 const exampleApproval = "apr_06ekq3v8h4m2rt9s1c0g5ab7"
 
 func (a *app) approvalsCommand() *cobra.Command {
-	cmd := group("approvals", "Answer the calls that wait for a person", a.approvalsListCommand(), a.approvalsShowCommand(),
+	cmd := group("approvals", "Answer the calls that wait for a person", a.approvalsListCommand(),
+		a.approvalsShowCommand(),
 		a.approveCommand(),
 		a.decideCommand("deny", "Refuse a request, or take back an approval that has not been used", service.Deny()))
 	cmd.Example = "  errand approvals list\n  errand approvals approve " + exampleApproval
@@ -59,7 +60,8 @@ func (a *app) approvalsListCommand() *cobra.Command {
 		},
 	}
 	s.register(cmd)
-	cmd.Flags().StringVar(&status, "status", string(approval.Pending), "only this `status`: pending, approved, denied, used, expired or all")
+	cmd.Flags().StringVar(&status, "status", string(approval.Pending),
+		"only this `status`: pending, approved, denied, used, expired or all")
 	cmd.Flags().VarP(&n, "limit", "n", "how many; 0 is all, which is the default under --json and for pending ones")
 	return cmd
 }

@@ -35,7 +35,8 @@ func (f *argumentFlags) register(flags *pflag.FlagSet) {
 	f.set = flags
 	flags.StringVar(&f.args, "args", "", "all the arguments, as `JSON`, @file, or - for standard input")
 	flags.StringVar(&f.body, "body", "", "the body, as `JSON`, a file, or - for standard input")
-	flags.StringArrayVarP(&f.params, "param", "p", nil, "a path, query or cookie value, as `name=value`; repeat a name for an array")
+	flags.StringArrayVarP(&f.params, "param", "p", nil,
+		"a path, query or cookie value, as `name=value`; repeat a name for an array")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a header, as `name=value` or 'Name: value'")
 	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "any input or body field, as `name=value`; a.b nests")
 }
@@ -68,7 +69,8 @@ func (a *app) arguments(ctx context.Context, id string, f *argumentFlags) (_ str
 			if err != nil {
 				e.Message += ", and " + err.Error()
 			}
-			return "", nil, fault.Hinted(e, `give its id, as in "errand exec <id>", or send {"tool":…,"args":…} on standard input`)
+			return "", nil, fault.Hinted(e,
+				`give its id, as in "errand exec <id>", or send {"tool":…,"args":…} on standard input`)
 		}
 		if id, f.code, args = envelope.Tool, envelope.Code, envelope.Args; args == nil {
 			args = &doc.Object{}
@@ -222,7 +224,9 @@ func put(o *doc.Object, path []string, value string, repeated bool) bool {
 }
 
 // body reads --body: as JSON where the tool takes fields, and otherwise as bytes.
-func (a *app) body(ctx context.Context, value string, headers *doc.Object, lookUp func() (*tool.Tool, error)) (any, error) {
+func (a *app) body(
+	ctx context.Context, value string, headers *doc.Object, lookUp func() (*tool.Tool, error),
+) (any, error) {
 	t, err := lookUp()
 	if err != nil {
 		return nil, err

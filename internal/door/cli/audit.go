@@ -58,7 +58,8 @@ func (a *app) auditNetworkCommand() *cobra.Command {
 				return a.printRecord(row)
 			}
 			f.all = f.all || call != "" // an id is unique
-			found, err := ask(a, cmd, &f.scope, service.ListRequests(), service.RequestQuery{Recent: f.recent(), CallID: call, Limit: n.limit(cmd, a.json)})
+			found, err := ask(a, cmd, &f.scope, service.ListRequests(),
+				service.RequestQuery{Recent: f.recent(), CallID: call, Limit: n.limit(cmd, a.json)})
 			switch {
 			case err != nil:
 				return err
@@ -93,7 +94,8 @@ func (a *app) printAttempts(rows []*audit.Attempt) error {
 	}
 	t := a.table("TIME", "TOOL", "TRY", "REQUEST", "STATUS", "TOOK", "OUTCOME", "ID")
 	for _, r := range rows {
-		t.Row(r.Timestamp, r.Tool, r.Attempt, screen.Clip(r.Method+" "+r.Host+r.Path, 60), statusOf(r), fmt.Sprintf("%d ms", r.DurationMS), cmp.Or(string(r.Outcome), "-"), r.ID)
+		t.Row(r.Timestamp, r.Tool, r.Attempt, screen.Clip(r.Method+" "+r.Host+r.Path, 60), statusOf(r),
+			fmt.Sprintf("%d ms", r.DurationMS), cmp.Or(string(r.Outcome), "-"), r.ID)
 	}
 	return t.Flush()
 }
@@ -125,7 +127,8 @@ func (a *app) auditStatsCommand() *cobra.Command {
 			}
 			t := a.table("TOOL", "CALLS", "SUCCEEDED", "FAILED", "UNKNOWN", "HELD", "REQUESTS", "RETRIES", "MEAN MS", "MAX MS")
 			for _, c := range append(stats.Tools, &stats.Counts) {
-				t.Row(cmp.Or(c.Tool, "all"), c.Calls, c.Succeeded, c.Failed, c.Unknown, c.Held, c.Attempts, c.Retries, c.MeanMS, c.MaxMS)
+				t.Row(cmp.Or(c.Tool, "all"), c.Calls, c.Succeeded, c.Failed, c.Unknown, c.Held, c.Attempts, c.Retries, c.MeanMS,
+					c.MaxMS)
 			}
 			return t.Flush()
 		},
@@ -161,13 +164,15 @@ A call that is unsettled, or whose key is still live, is never removed.`,
 			if a.json {
 				return a.printJSON(map[string]any{"removed": removed})
 			}
-			_, err = fmt.Fprintf(a.stdout, "Removed %s, %s and %s.\n", screen.Count(int(removed.Attempts), "request", "requests"),
+			_, err = fmt.Fprintf(a.stdout, "Removed %s, %s and %s.\n",
+				screen.Count(int(removed.Attempts), "request", "requests"),
 				screen.Count(int(removed.Calls), "call", "calls"), screen.Count(int(removed.Downloads), "download", "downloads"))
 			if err == nil && removed.Runs > 0 {
 				_, err = fmt.Fprintf(a.stdout, "Removed %s.\n", screen.Count(int(removed.Runs), "run", "runs"))
 			}
 			if err == nil && removed.Decisions+removed.Approvals > 0 {
-				_, err = fmt.Fprintf(a.stdout, "Removed %s and %s.\n", screen.Count(int(removed.Decisions), "policy decision", "policy decisions"),
+				_, err = fmt.Fprintf(a.stdout, "Removed %s and %s.\n",
+					screen.Count(int(removed.Decisions), "policy decision", "policy decisions"),
 					screen.Count(int(removed.Approvals), "approval", "approvals"))
 			}
 			return err

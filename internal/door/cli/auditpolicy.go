@@ -40,6 +40,7 @@ func (a *app) auditPolicyCommand() *cobra.Command {
 	f.register(cmd)
 	cmd.Flags().VarP(&n, "limit", "n", "how many rows; 0 is all, which is the default under --json")
 	cmd.Flags().StringVar(&filter.PolicyID, "policy", "", "only the rule with this `id`")
-	cmd.Flags().StringVar(&filter.Status, "status", "", "only this `status`: blocked, error, approval_required, approved or denied")
+	cmd.Flags().StringVar(&filter.Status, "status", "",
+		"only this `status`: blocked, error, approval_required, approved or denied")
 	return cmd
 }

@@ -30,7 +30,8 @@ type ownerFlags struct{ tenant, workspace string }
 
 func (f *ownerFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.tenant, "tenant", "", "the end `user` whose credential it is")
-	cmd.Flags().StringVar(&f.workspace, "workspace", "", "the workspace's `name` (default: $ERRAND_WORKSPACE, or the project's choice)")
+	cmd.Flags().StringVar(&f.workspace, "workspace", "",
+		"the workspace's `name` (default: $ERRAND_WORKSPACE, or the project's choice)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if err := notEmpty(cmd, "tenant", "workspace"); err != nil {
 			return err
@@ -141,7 +142,8 @@ If the command or an origin changes, it must be allowed again. "errand auth stat
 				return err
 			}
 			if len(t.Commands()) == 0 {
-				return fault.Hinted(fault.New(fault.Config, "%s names no helper", t.Integration.Key), `set auth.command in manifest.json, such as "gh auth token"`)
+				return fault.Hinted(fault.New(fault.Config, "%s names no helper", t.Integration.Key),
+					`set auth.command in manifest.json, such as "gh auth token"`)
 			}
 			if err := r.Allow(cmd.Context(), t); err != nil {
 				return err
@@ -154,7 +156,8 @@ If the command or an origin changes, it must be allowed again. "errand auth stat
 					fmt.Fprintf(a.stdout, "This project may start the MCP server `%s`.\n", screen.Printable(command.String()))
 					continue
 				}
-				fmt.Fprintln(a.stdout, screen.Printable(fmt.Sprintf("This project may run `%s` and send its output to %s.", command, strings.Join(t.Origins, ", "))))
+				fmt.Fprintln(a.stdout, screen.Printable(fmt.Sprintf("This project may run `%s` and send its output to %s.", command,
+					strings.Join(t.Origins, ", "))))
 			}
 			return nil
 		},

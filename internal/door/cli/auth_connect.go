@@ -46,12 +46,14 @@ The client's id and secret also come from <NAME>_CLIENT_ID and <NAME>_CLIENT_SEC
 	}
 	c.register(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&c.fromStdin, "stdin", false, "read the credential from standard input; with --flow, a bare one is the client's secret")
+	flags.BoolVar(&c.fromStdin, "stdin", false,
+		"read the credential from standard input; with --flow, a bare one is the client's secret")
 	flags.StringVar(&c.baseURL, "base-url", "", "the `URL` of the tenant's own site, which must match tenant_endpoints")
 	flags.StringVar(&c.consent.Flow, "flow", "", "the OAuth `flow`: code, device or client-credentials")
 	flags.StringVar(&c.clientID, "client-id", "", "the OAuth client's `id` (default: auth.client_id)")
 	flags.StringSliceVar(&c.consent.Scopes, "scope", nil, "a `scope` to ask for (default: auth.scopes)")
-	flags.StringVar(&c.consent.RedirectURI, "redirect-uri", "", "the loopback `URL` that the client has registered (default: /callback on a free port of 127.0.0.1)")
+	flags.StringVar(&c.consent.RedirectURI, "redirect-uri", "",
+		"the loopback `URL` that the client has registered (default: /callback on a free port of 127.0.0.1)")
 	flags.BoolVar(&c.noBrowser, "no-browser", false, "print the address to visit, and do not open it")
 	return cmd
 }

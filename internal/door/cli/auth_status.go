@@ -20,9 +20,10 @@ func (a *app) statusCommand() *cobra.Command {
 	var f ownerFlags
 	var all bool
 	cmd := &cobra.Command{
-		Use:     "status [name]",
-		Short:   "Show where each credential comes from, and when it expires",
-		Long:    "Show where each credential comes from, and when it expires. It prints no secret, runs no helper and calls no provider.",
+		Use:   "status [name]",
+		Short: "Show where each credential comes from, and when it expires",
+		Long: "Show where each credential comes from, and when it expires. It prints no secret, runs no helper and " +
+			"calls no provider.",
 		Example: "  errand auth status\n  errand auth status slack --tenant acme --json\n  errand auth status --all",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -38,7 +39,8 @@ func (a *app) statusCommand() *cobra.Command {
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().BoolVar(&all, "all", false, "list what is stored for every workspace and tenant, as is done outside a project")
+	cmd.Flags().BoolVar(&all, "all", false,
+		"list what is stored for every workspace and tenant, as is done outside a project")
 	return cmd
 }
 
@@ -86,9 +88,10 @@ func (a *app) workspaceCommand() *cobra.Command {
 	cmd := group("workspace", "List the named sets of credentials, or choose this project's", &cobra.Command{
 		Use: "list", Short: "List the workspaces", Example: "  errand auth workspace list", Args: cobra.NoArgs, RunE: list,
 	}, &cobra.Command{
-		Use:     "use <name>",
-		Short:   "Choose this project's workspace",
-		Long:    "Choose this project's workspace, for you alone. A new name starts empty. ERRAND_WORKSPACE overrides the choice.",
+		Use:   "use <name>",
+		Short: "Choose this project's workspace",
+		Long: "Choose this project's workspace, for you alone. A new name starts empty. ERRAND_WORKSPACE overrides the " +
+			"choice.",
 		Example: "  errand auth workspace use client-a\n  errand auth workspace use default",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -37,10 +37,12 @@ func (a *app) chooseBackend(cmd *cobra.Command) (err error) {
 		if path := map[string]string{"mcp serve": "/mcp", "ui": "/console/"}[name]; path != "" {
 			hint = "the server has its own, at " + path
 		}
-		return fault.Hinted(fault.New(fault.Config, "`errand %s` does not work through a server, and ERRAND_URL is set", name), "%s", hint)
+		e := fault.New(fault.Config, "`errand %s` does not work through a server, and ERRAND_URL is set", name)
+		return fault.Hinted(e, "%s", hint)
 	}
 	if a.projectDir != "" {
-		return fault.Hinted(fault.New(fault.Config, "--project cannot be used with ERRAND_URL, since the server has its own"), "leave one of them out")
+		return fault.Hinted(fault.New(fault.Config, "--project cannot be used with ERRAND_URL, since the server has its own"),
+			"leave one of them out")
 	}
 	a.server, err = client.New(client.Options{Server: session.Address()})
 	return err

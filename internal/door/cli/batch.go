@@ -179,7 +179,8 @@ func (v *batchView) answer(l *batch.Line) error {
 	case l.Preview != nil:
 		fmt.Fprintf(v.stderr, "%swould be sent\n", v.prefix(l.Number, l.Tool))
 	case l.Result.Attempts > 1 && l.Result.Pages == 0:
-		fmt.Fprintf(v.stderr, "%scompleted after %s\n", v.prefix(l.Number, l.Tool), screen.Count(l.Result.Attempts-1, "retry", "retries"))
+		fmt.Fprintf(v.stderr, "%scompleted after %s\n", v.prefix(l.Number, l.Tool),
+			screen.Count(l.Result.Attempts-1, "retry", "retries"))
 	default:
 		fmt.Fprintf(v.stderr, "%scompleted\n", v.prefix(l.Number, l.Tool))
 	}

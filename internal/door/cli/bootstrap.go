@@ -49,7 +49,8 @@ func (a *app) bootstrap(ctx context.Context) error {
 		}
 		rows = append(rows, row{r.Key, r.Status, r.Tools})
 		if r.Status == catalog.Modified {
-			warnings = append(warnings, "the description of "+r.Key+" was edited after its import; to undo that, delete it and run `errand bootstrap`")
+			warnings = append(warnings,
+				"the description of "+r.Key+" was edited after its import; to undo that, delete it and run `errand bootstrap`")
 		}
 	}
 	switch {

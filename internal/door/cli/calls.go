@@ -48,7 +48,8 @@ func (a *app) callsListCommand() *cobra.Command {
 		},
 	}
 	s.register(cmd)
-	cmd.Flags().StringVar((*string)(&filter.Outcome), "outcome", "", "only this `outcome`: succeeded, failed, unknown or running")
+	cmd.Flags().StringVar((*string)(&filter.Outcome), "outcome", "",
+		"only this `outcome`: succeeded, failed, unknown or running")
 	cmd.Flags().StringVar(&filter.Tool, "tool", "", "only this tool's `id`")
 	cmd.Flags().StringVar(&filter.Tenant, "tenant", "", "only this end `user`'s")
 	cmd.Flags().VarP(&n, "limit", "n", "how many; 0 is all, which is the default under --json and for unknowns")
@@ -136,7 +137,8 @@ func (a *app) callsResolveCommand() *cobra.Command {
 	var data string
 	var attempts int
 	cmd := &cobra.Command{
-		Use: "resolve <call_id> --failed|--succeeded", Short: "Say what became of a write whose outcome is unknown", Args: cobra.ExactArgs(1),
+		Use: "resolve <call_id> --failed|--succeeded", Short: "Say what became of a write whose outcome is unknown",
+		Args: cobra.ExactArgs(1),
 		Long: `Say what became of a write whose outcome is unknown, once you have checked with the provider.
 After --failed the same call is sent as a new one. After --succeeded it gets --data as its
 result, once, and is not sent.`,

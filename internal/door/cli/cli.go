@@ -94,7 +94,8 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
-	root.PersistentFlags().StringVar(&a.projectDir, "project", "", "the project's `folder` (default: $ERRAND_PROJECT, or the nearest one above)")
+	root.PersistentFlags().StringVar(&a.projectDir, "project", "",
+		"the project's `folder` (default: $ERRAND_PROJECT, or the nearest one above)")
 	root.AddCommand(
 		a.initCommand(), a.getCommand(), a.searchCommand(), a.bootstrapCommand(), a.addCommand(), a.removeCommand(),
 		a.listCommand(), a.infoCommand(), a.discoverCommand(), a.planCommand(), a.toolsCommand(),

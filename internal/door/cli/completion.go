@@ -122,7 +122,8 @@ func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 
 // presetsOrFiles leaves the shell to offer files where no preset fits.
 func presetsOrFiles(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return slices.DeleteFunc(provider.Names(), func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveDefault
+	names := slices.DeleteFunc(provider.Names(), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+	return names, cobra.ShellCompDirectiveDefault
 }
 
 // listing is empty outside a project, or in a broken one.

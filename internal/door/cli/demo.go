@@ -29,7 +29,8 @@ import (
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Watch real calls survive a flaky provider, with no set-up", Args: cobra.NoArgs,
-		Long:    "Start a flaky provider on loopback and call it through the real pipeline.\nAll of it lives in a temporary folder that is removed afterwards.",
+		Long: "Start a flaky provider on loopback and call it through the real pipeline.\n" +
+			"All of it lives in a temporary folder that is removed afterwards.",
 		Example: "  errand demo",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := os.MkdirTemp("", "errand-demo-")
@@ -80,7 +81,8 @@ func (a *app) demo(ctx context.Context, dir string) error {
 	state := filepath.Join(dir, "home")
 	p, err := fakeapi.NewProject(ctx, dir, state, d.url)
 	if err == nil {
-		err = fakeapi.Set(ctx, p, "execution_policy", `{"jitter": 0, "limit_scope": "tool", "tools": {"shop.payments.create": {"idempotency": {"mode": "dynamic"}}}}`)
+		err = fakeapi.Set(ctx, p, "execution_policy",
+			`{"jitter": 0, "limit_scope": "tool", "tools": {"shop.payments.create": {"idempotency": {"mode": "dynamic"}}}}`)
 	}
 	if err == nil {
 		err = addRefunds(ctx, p, state, d.url)
@@ -174,7 +176,8 @@ func (d *demo) plainLoop(ctx context.Context) (err error) {
 		for try := 1; try <= 3; try++ {
 			var req *http.Request
 			var resp *http.Response
-			if req, err = http.NewRequestWithContext(ctx, http.MethodPost, d.url+"/payments", strings.NewReader(`{"amount":500}`)); err != nil {
+			req, err = http.NewRequestWithContext(ctx, http.MethodPost, d.url+"/payments", strings.NewReader(`{"amount":500}`))
+			if err != nil {
 				return err
 			}
 			if resp, err = http.DefaultClient.Do(req); err == nil {
@@ -200,7 +203,8 @@ func (d *demo) keylessWrite(ctx context.Context) (err error) {
 	d.say("\n4. The same fault where the provider takes no key, and the agent calls again.\n")
 	d.Charges.Keyless, err = d.applied("charged", func() error {
 		const order = `{"item":"tea","amount":500}`
-		return errors.Join(d.call(ctx, "shop.orders.create", order, fault.Unknown), d.call(ctx, "shop.orders.create", order, fault.Unknown))
+		return errors.Join(d.call(ctx, "shop.orders.create", order, fault.Unknown),
+			d.call(ctx, "shop.orders.create", order, fault.Unknown))
 	})
 	return err
 }

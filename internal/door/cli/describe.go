@@ -14,14 +14,16 @@ func (a *app) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list [tooling|methods|workflows|integrations] [pattern]",
 		Short: "List the enabled tools, every imported tool, or the integrations",
-		Long: "List the enabled tools (tooling, the default), every imported tool (methods), the workflows, or the integrations.\n" +
+		Long: "List the enabled tools (tooling, the default), every imported tool (methods), the workflows, or the " +
+			"integrations.\n" +
 			"A pattern with * must match the whole id; one without may stand anywhere in it.",
 		Example:   "  errand list\n  errand list methods issue\n  errand list methods 'github.repos.*' --json",
 		Args:      needs(0, 2, "what to list and one pattern, quoted if it has a *"),
 		ValidArgs: describe.Kinds(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append(args, "", "")
-			return printDescription(a, cmd, service.ListTools(), service.ToolsQuery{Format: a.format(), Kind: args[0], Pattern: args[1]})
+			return printDescription(a, cmd, service.ListTools(),
+				service.ToolsQuery{Format: a.format(), Kind: args[0], Pattern: args[1]})
 		},
 	}
 }
@@ -43,7 +45,8 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan <workflow>",
 		Short: "Show a workflow's steps, sending nothing",
 		Long: "Show a workflow's steps as they are written. It need not be enabled, and takes no inputs.\n" +
-			"To see the requests that some inputs lead to, and what the policy says of them, use `errand exec <workflow> --dry-run`.",
+			"To see the requests that some inputs lead to, and what the policy says of them, use `errand exec <workflow> " +
+			"--dry-run`.",
 		Example: "  errand plan billing.invoice_customer\n  errand plan billing.invoice_customer --json",
 		Args:    needs(1, 1, "the id of one workflow"),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -14,9 +14,10 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	var network bool
 	cmd := &cobra.Command{
-		Use:     "doctor",
-		Short:   "Check your set-up, and say how to fix each problem",
-		Long:    "Check the project, the credentials and the store, and say how to mend each fault. It exits with 2 if a check fails; warnings leave it at 0.",
+		Use:   "doctor",
+		Short: "Check your set-up, and say how to fix each problem",
+		Long: "Check the project, the credentials and the store, and say how to mend each fault. It exits with 2 if a " +
+			"check fails; warnings leave it at 0.",
 		Example: "  errand doctor\n  errand doctor --network --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -58,5 +59,7 @@ func (a *app) printFindings(findings []doctor.Finding) (err error) {
 	if err != nil || failed == nil {
 		return err
 	}
-	return fault.Hinted(fault.New(fault.Config, "%s found; the first: %s", screen.Count(len(failed), "fault was", "faults were"), failed[0].Message), "%s", failed[0].Fix)
+	e := fault.New(fault.Config, "%s found; the first: %s", screen.Count(len(failed), "fault was", "faults were"),
+		failed[0].Message)
+	return fault.Hinted(e, "%s", failed[0].Fix)
 }

@@ -60,11 +60,14 @@ given by flags or on standard input. With no id, standard input is {"tool":…,"
 	flags.StringVar(&f.request.Key, "key", "", "name this intent, so that calls with this `key` take effect once")
 	flags.BoolVar(&f.request.Again, "again", false, "send a write although the same one has an unknown outcome")
 	distinctFromFlag(flags, &f.request)
-	flags.StringVar(&f.request.WorkflowID, "workflow-id", "", "give the same call under this `id` the same idempotency key")
+	flags.StringVar(&f.request.WorkflowID, "workflow-id", "",
+		"give the same call under this `id` the same idempotency key")
 	flags.StringVar(&f.request.Tenant, "tenant", "", "call on behalf of this end `user`")
 	flags.BoolVar(&f.request.Wait, "wait", false, "if the call needs approval, wait for the decision")
-	flags.BoolVar(&f.request.Paginate, "paginate", false, "follow a list to its end, and give every page's items as one array")
-	flags.IntVar(&f.request.MaxPages, "max-pages", 0, "fail on a list of more `pages` than this (default: pagination.max_pages, 100)")
+	flags.BoolVar(&f.request.Paginate, "paginate", false,
+		"follow a list to its end, and give every page's items as one array")
+	flags.IntVar(&f.request.MaxPages, "max-pages", 0,
+		"fail on a list of more `pages` than this (default: pagination.max_pages, 100)")
 	flags.BoolVar(&f.request.Poll, "poll", false, "if the provider answers 202, wait for the work and give its result")
 	flags.BoolVar(&f.request.Include, "include", false, "add the reply's headers to the result")
 	flags.StringVar(&f.request.JQ, "jq", "", "replace data with the output of a jq `filter`")
@@ -74,7 +77,8 @@ given by flags or on standard input. With no id, standard input is {"tool":…,"
 	flags.BoolVar(&f.explain, "explain", false, "describe how the call would be made")
 	flags.BoolVar(&f.demo, "demo", false, "answer from the description's examples")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "report retries and waits on standard error")
-	flags.BoolVar(&f.confined, "confined", false, "the arguments come from a model: they may set no credential or key, and name no file outside --files")
+	flags.BoolVar(&f.confined, "confined", false,
+		"the arguments come from a model: they may set no credential or key, and name no file outside --files")
 	flags.StringVar(&f.files, "files", "", "the `folder` of a confined call's files")
 	flags.BoolVar(&f.events, "events", false, "report retries and waits on standard error as JSON lines")
 	return cmd
@@ -89,7 +93,8 @@ func withOutcome(err error) error {
 }
 
 func distinctFromFlag(flags *pflag.FlagSet, req *api.Request) {
-	flags.StringSliceVar(&req.DistinctFrom, "distinct-from", nil, "after possible_duplicate: this is another write than the call with this `id`")
+	flags.StringSliceVar(&req.DistinctFrom, "distinct-from", nil,
+		"after possible_duplicate: this is another write than the call with this `id`")
 }
 
 func (f *execFlags) check(cmd *cobra.Command) error {

@@ -36,9 +36,11 @@ func (a *app) printExplanation(e *api.Explanation) error {
 			waits[i] = execution.Millis(ms).Duration().String()
 		}
 		t.Row("Retry on", "network faults, timeouts"+statusRanges(p.RetryOn))
-		t.Row("Waits", fmt.Sprintf("%s, plus up to %.0f%%; Retry-After replaces them", strings.Join(waits, ", "), p.Jitter*100))
+		t.Row("Waits",
+			fmt.Sprintf("%s, plus up to %.0f%%; Retry-After replaces them", strings.Join(waits, ", "), p.Jitter*100))
 	}
-	t.Row("Timeouts", fmt.Sprintf("%s to connect, %s an attempt, %s in all", limit(p.ConnectTimeout), limit(p.HTTPTimeout), limit(p.TotalTimeout)))
+	t.Row("Timeouts", fmt.Sprintf("%s to connect, %s an attempt, %s in all", limit(p.ConnectTimeout), limit(p.HTTPTimeout),
+		limit(p.TotalTimeout)))
 	if p.Confirm != nil {
 		t.Row("If unknown", "confirmed with "+p.Confirm.Tool)
 	}

@@ -90,8 +90,10 @@ func (a *app) getCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print what the import would change, and change nothing")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "replace")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "undo")
-	cmd.Flags().StringVar(&opts.Name, "name", "", "the `name` that starts its tools' ids (default: the provider's, or from its title)")
-	cmd.Flags().StringVar(&opts.BaseURL, "base-url", "", "the production `URL`, in place of every server in the description")
+	cmd.Flags().StringVar(&opts.Name, "name", "",
+		"the `name` that starts its tools' ids (default: the provider's, or from its title)")
+	cmd.Flags().StringVar(&opts.BaseURL, "base-url", "",
+		"the production `URL`, in place of every server in the description")
 	cmd.Flags().StringVar(&opts.SandboxURL, "sandbox-url", "", "the `URL` for sandbox mode")
 	cmd.Flags().StringArrayVar(&vars, "var", nil, "a server variable, as `name=value` (repeatable)")
 	cmd.Flags().BoolVar(&opts.GraphQL, "graphql", false, "the URL is a GraphQL endpoint: ask it for its schema")

@@ -109,7 +109,8 @@ func (a *app) printImport(r importReport, done *catalog.Imported) error {
 	a.printLikelyReads(r.LikelyReads, done.Integration.Key)
 	stopped := r.unguarded()
 	for _, m := range r.Moved {
-		stopped = append(stopped, fmt.Sprintf("%s moved from %s to %s, and will not run until `errand add %[1]s`", m.ID, m.From, m.To))
+		stopped = append(stopped,
+			fmt.Sprintf("%s moved from %s to %s, and will not run until `errand add %[1]s`", m.ID, m.From, m.To))
 	}
 	for _, id := range r.Vanished {
 		stopped = append(stopped, fmt.Sprintf("%s is no longer in the description; run `errand remove %[1]s`", id))

@@ -16,9 +16,10 @@ func (a *app) printWorkflowImport(p *project.Project, done *catalog.Imported) er
 		Workflows []string       `json:"workflows"`
 		Sources   []importReport `json:"sources"`
 	}{Workflows: done.Workflows, Sources: []importReport{}, importReport: importReport{
-		Name: done.Name, Title: done.Title, Integration: done.Integration.Ref(), Source: done.Source, Project: p.Root, Tools: done.Tools, Mode: done.Mode,
-		Credentials: []describe.Credential{}, Moved: orEmpty(done.Moved), Vanished: orEmpty(done.Vanished), Warnings: orEmpty(done.Warnings),
-		Unguarded: done.Unguarded, Next: "errand add " + done.Workflows[0],
+		Name: done.Name, Title: done.Title, Integration: done.Integration.Ref(), Source: done.Source, Project: p.Root,
+		Tools: done.Tools, Mode: done.Mode, Credentials: []describe.Credential{}, Moved: orEmpty(done.Moved),
+		Vanished: orEmpty(done.Vanished), Warnings: orEmpty(done.Warnings), Unguarded: done.Unguarded,
+		Next: "errand add " + done.Workflows[0],
 	}}
 	for _, source := range done.Sources {
 		r := reportOf(p, source)
@@ -33,7 +34,8 @@ func (a *app) printWorkflowImport(p *project.Project, done *catalog.Imported) er
 		t.Row("Workflow:", id)
 	}
 	for _, r := range report.Sources {
-		t.Row("With it:", fmt.Sprintf("%s, %s at %s", r.Name, screen.Count(r.Tools, "tool", "tools"), cmp.Or(r.Endpoint, "no endpoint yet")))
+		t.Row("With it:",
+			fmt.Sprintf("%s, %s at %s", r.Name, screen.Count(r.Tools, "tool", "tools"), cmp.Or(r.Endpoint, "no endpoint yet")))
 		warnings = append(warnings, r.Warnings...)
 	}
 	for _, c := range report.Credentials {

@@ -62,7 +62,8 @@ func (a *app) initCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&mode, "mode", "", "which endpoints calls go to: production (the default) or sandbox")
-	cmd.Flags().StringSliceVar(&names, "editor", nil, "register the MCP server with these `editors`: claude, cursor, vscode, codex or none")
+	cmd.Flags().StringSliceVar(&names, "editor", nil,
+		"register the MCP server with these `editors`: claude, cursor, vscode, codex or none")
 	return cmd
 }
 

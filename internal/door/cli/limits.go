@@ -62,7 +62,8 @@ func (a *app) printLimits(all []*throttle.Status) error {
 			held = append(held, fmt.Sprintf("paced at %g/s", s.Rate))
 		}
 		for _, stated := range s.Stated {
-			held = append(held, fmt.Sprintf("%d of %d in %s", stated.Used, stated.Requests, time.Duration(stated.PerMS)*time.Millisecond))
+			held = append(held,
+				fmt.Sprintf("%d of %d in %s", stated.Used, stated.Requests, time.Duration(stated.PerMS)*time.Millisecond))
 		}
 		breaker := strings.ReplaceAll(s.Breaker, "_", " ")
 		if s.OpenUntil > 0 {
@@ -71,7 +72,8 @@ func (a *app) printLimits(all []*throttle.Status) error {
 		if s.Faults > 0 {
 			breaker += ", " + screen.Count(s.Faults, "fault", "faults") + " in a row"
 		}
-		t.Row(cmp.Or(s.Tool, s.Integration), s.Endpoint, cmp.Or(s.Tenant, s.Account, "-"), cmp.Or(strings.Join(held, ", "), "-"), breaker)
+		t.Row(cmp.Or(s.Tool, s.Integration), s.Endpoint, cmp.Or(s.Tenant, s.Account, "-"),
+			cmp.Or(strings.Join(held, ", "), "-"), breaker)
 	}
 	return t.Flush()
 }

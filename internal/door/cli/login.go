@@ -15,7 +15,9 @@ import (
 )
 
 // sessionCommand is a command about one server, whose sessions are under dir.
-func sessionCommand(use, short string, run func(ctx context.Context, dir string, server session.Server) error) *cobra.Command {
+func sessionCommand(
+	use, short string, run func(ctx context.Context, dir string, server session.Server) error,
+) *cobra.Command {
 	var address string
 	cmd := &cobra.Command{
 		Use: use, Short: short, Args: cobra.NoArgs,
@@ -42,7 +44,7 @@ func sessionCommand(use, short string, run func(ctx context.Context, dir string,
 
 func (a *app) loginCommand() *cobra.Command {
 	var noBrowser bool
-	cmd := sessionCommand("login", "Sign in to the team's server through its OpenID provider", func(ctx context.Context, dir string, server session.Server) error {
+	run := func(ctx context.Context, dir string, server session.Server) error {
 		who, err := session.Login(ctx, dir, server, func(p oauth.Prompt) { a.showPrompt(p, !noBrowser) })
 		if err != nil {
 			return err
@@ -56,15 +58,17 @@ func (a *app) loginCommand() *cobra.Command {
 		if session.Address() == "" {
 			fmt.Fprintf(a.stderr, "To run calls there, set ERRAND_URL=%s\n", screen.Line(server.URL))
 		}
-		_, err = fmt.Fprintf(a.stdout, "Signed in to %s as %s (%s).\n", screen.Line(who.Server), screen.Line(who.Name), screen.Line(who.Role))
+		_, err = fmt.Fprintf(a.stdout, "Signed in to %s as %s (%s).\n", screen.Line(who.Server), screen.Line(who.Name),
+			screen.Line(who.Role))
 		return err
-	})
+	}
+	cmd := sessionCommand("login", "Sign in to the team's server through its OpenID provider", run)
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the address to visit")
 	return cmd
 }
 
 func (a *app) logoutCommand() *cobra.Command {
-	return sessionCommand("logout", "End your session at the team's server", func(ctx context.Context, dir string, server session.Server) error {
+	run := func(ctx context.Context, dir string, server session.Server) error {
 		had, revoked, err := session.Logout(ctx, dir, server)
 		if err != nil {
 			return err
@@ -83,15 +87,17 @@ func (a *app) logoutCommand() *cobra.Command {
 		}
 		_, err = fmt.Fprintf(a.stdout, text, screen.Line(server.URL))
 		return err
-	})
+	}
+	return sessionCommand("logout", "End your session at the team's server", run)
 }
 
 func (a *app) whoamiCommand() *cobra.Command {
-	return sessionCommand("whoami", "Show who the team's server takes you for", func(ctx context.Context, dir string, server session.Server) error {
+	run := func(ctx context.Context, dir string, server session.Server) error {
 		who, err := session.Whoami(ctx, dir, server)
 		if err != nil {
 			return err
 		}
 		return a.printRecord(who)
-	})
+	}
+	return sessionCommand("whoami", "Show who the team's server takes you for", run)
 }

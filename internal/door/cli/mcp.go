@@ -38,21 +38,25 @@ func (a *app) mcpCommand() *cobra.Command {
 		Short: "Offer the enabled tools to an MCP client",
 		Long: "Offer the enabled tools to an MCP client, on standard input and output or over HTTP.\n" +
 			"`errand init --editor` tells an editor to run this.",
-		Example: "  errand mcp serve\n  errand mcp serve --tools direct --files ./files\n  " + mcpTokenVariable + "=… errand mcp serve --http 8765",
-		Args:    cobra.NoArgs,
+		Example: "  errand mcp serve\n  errand mcp serve --tools direct --files ./files\n  " + mcpTokenVariable +
+			"=… errand mcp serve --http 8765",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := notEmpty(cmd, "tenant", "files", "http"); err != nil {
 				return err
 			}
 			if f.tools != "search" && f.tools != "direct" {
-				return fault.New(fault.Validation, "--tools must be search or direct, not %q%s", f.tools, fault.DidYouMean(f.tools, []string{"search", "direct"}))
+				return fault.New(fault.Validation, "--tools must be search or direct, not %q%s", f.tools,
+					fault.DidYouMean(f.tools, []string{"search", "direct"}))
 			}
 			return a.serveMCP(cmd.Context(), f)
 		},
 	}
 	flags := serve.Flags()
-	flags.StringVar(&f.tools, "tools", "search", "what is listed: a few tools that search and call the rest, or with direct each enabled tool")
-	flags.StringVar(&f.address, "http", "", "serve Streamable HTTP on this `port` or loopback address, behind the token in $"+mcpTokenVariable)
+	flags.StringVar(&f.tools, "tools", "search",
+		"what is listed: a few tools that search and call the rest, or with direct each enabled tool")
+	flags.StringVar(&f.address, "http", "",
+		"serve Streamable HTTP on this `port` or loopback address, behind the token in $"+mcpTokenVariable)
 	flags.StringVar(&f.files, "files", "", "the only `folder` whose files a model may upload or write (default: none)")
 	flags.StringVar(&f.tenant, "tenant", "", "make every call on behalf of this end `user`")
 	flags.BoolVar(&f.approveInClient, "approve-in-client", false,
@@ -100,7 +104,9 @@ func (a *app) serveMCPOverHTTP(ctx context.Context, server *mcp.Server, address 
 	}
 	token := strings.TrimSpace(os.Getenv(mcpTokenVariable))
 	if len(token) < shortestMCPToken {
-		return fault.Hinted(fault.New(fault.Config, "--http needs a token of at least %d characters in $%s", shortestMCPToken, mcpTokenVariable),
+		e := fault.New(fault.Config, "--http needs a token of at least %d characters in $%s", shortestMCPToken,
+			mcpTokenVariable)
+		return fault.Hinted(e,
 			"export %s=$(openssl rand -hex 32), and have the client send it as Authorization: Bearer", mcpTokenVariable)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)

@@ -18,7 +18,8 @@ import (
 
 func (a *app) policyCommand() *cobra.Command {
 	cmd := group("policy", "Say which calls are blocked, limited or need approval",
-		a.policyAddCommand(), a.policyListCommand(), a.policyRemoveCommand(), a.policyValidateCommand(), a.policyTestCommand())
+		a.policyAddCommand(), a.policyListCommand(), a.policyRemoveCommand(), a.policyValidateCommand(),
+		a.policyTestCommand())
 	cmd.Example = "  errand policy add --id no-deletes --target '*delete*'\n  errand policy validate"
 	return cmd
 }
@@ -40,7 +41,8 @@ func (a *app) rules() (*project.Project, *policy.Set, error) {
 	}
 	set, err := policy.Open(p).Load()
 	if err != nil {
-		return nil, nil, fault.Hinted(fault.New(fault.Config, "%w", err), "no call runs until the file is mended; docs/policy.md lists its fields")
+		return nil, nil, fault.Hinted(fault.New(fault.Config, "%w", err),
+			"no call runs until the file is mended; docs/policy.md lists its fields")
 	}
 	return p, set, nil
 }
@@ -138,10 +140,12 @@ func (a *app) policyValidateCommand() *cobra.Command {
 			}
 			a.printRemarks(remarks)
 			if _, err := os.Stat(p.Path(policy.FileName)); errors.Is(err, fs.ErrNotExist) {
-				_, err = fmt.Fprintf(a.stdout, "There is no %s, which is valid: every enabled tool runs.\n", screen.Line(p.Path(policy.FileName)))
+				_, err = fmt.Fprintf(a.stdout, "There is no %s, which is valid: every enabled tool runs.\n",
+					screen.Line(p.Path(policy.FileName)))
 				return err
 			}
-			_, err = fmt.Fprintf(a.stdout, "policies.json is valid: %s, %s.\n", screen.Count(len(set.Rules), "rule", "rules"), screen.Count(len(warnings), "warning", "warnings"))
+			_, err = fmt.Fprintf(a.stdout, "policies.json is valid: %s, %s.\n", screen.Count(len(set.Rules), "rule", "rules"),
+				screen.Count(len(warnings), "warning", "warnings"))
 			return err
 		},
 	}

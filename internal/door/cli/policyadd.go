@@ -61,7 +61,8 @@ The operators are ` + strings.Join(policy.Operators(), " ") + ".",
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.id, "id", "", "the rule's `name`")
-	flags.StringSliceVar(&f.targets, "target", nil, "the `tools` that it covers, as ids or globs; repeat it, or use commas")
+	flags.StringSliceVar(&f.targets, "target", nil,
+		"the `tools` that it covers, as ids or globs; repeat it, or use commas")
 	flags.StringVar(&f.description, "description", "", "why the rule exists, as `text`")
 	flags.StringVar(&f.field, "field", "", "the input to test, as a name or a `path` such as body.items.*.amount")
 	flags.StringVar(&f.operator, "operator", "", "how to test it, such as `'>'` or in")
@@ -74,7 +75,8 @@ The operators are ` + strings.Join(policy.Operators(), " ") + ".",
 	flags.StringVar(&f.sum, "sum", "", "add up the input at this `path`, instead of counting calls")
 	flags.StringVar(&f.per, "per", "", "the limit's `window`, such as 1h, 7d or month")
 	flags.StringVar(&f.by, "by", "", "count apart for each tenant, tool, or value of the input at this `path`")
-	flags.StringVar(&f.action, "action", "", "the `type`: POLICY_BLOCKED (the default), QUOTA_EXCEEDED (for a limit), RATE_LIMITED, AUTH_FAILED or REQUIRES_APPROVAL")
+	flags.StringVar(&f.action, "action", "", "the `type`: POLICY_BLOCKED (the default), QUOTA_EXCEEDED (for a limit), "+
+		"RATE_LIMITED, AUTH_FAILED or REQUIRES_APPROVAL")
 	flags.StringVar(&f.message, "message", "", "the `text` that the caller is told")
 	flags.Bool("non-interactive", false, "accepted for scripts; this command never prompts")
 	return cmd
@@ -82,7 +84,8 @@ The operators are ` + strings.Join(policy.Operators(), " ") + ".",
 
 func (f *ruleFlags) rule(given func(flag string) bool) (*doc.Object, error) {
 	if f.id == "" || len(f.targets) == 0 {
-		return nil, fault.Hinted(fault.New(fault.Validation, "a rule needs --id and --target"), "see `errand policy add --help`")
+		return nil, fault.Hinted(fault.New(fault.Validation, "a rule needs --id and --target"),
+			"see `errand policy add --help`")
 	}
 	// A flag that was given is kept even if empty, so an unset shell variable is refused and does not widen the rule.
 	object := func(keys []string, values ...string) *doc.Object {

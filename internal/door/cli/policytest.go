@@ -123,7 +123,8 @@ func (e example) run(ctx context.Context, s *service.Service) exampleResult {
 		return r
 	}
 	for _, v := range verdicts {
-		if slices.Index(decisions(), v.Decision) < slices.Index(decisions(), r.Decision) || v.Decision == r.Decision && v.ID == e.PolicyID {
+		if slices.Index(decisions(), v.Decision) < slices.Index(decisions(), r.Decision) ||
+			v.Decision == r.Decision && v.ID == e.PolicyID {
 			r.Decision, r.PolicyID, r.Reason = v.Decision, v.ID, v.Reason
 		}
 	}
@@ -152,7 +153,8 @@ func (a *app) reportExamples(results []exampleResult) (err error) {
 		_, err = fmt.Fprintf(a.stdout, "%s passed.\n", screen.Count(len(results), "test", "tests"))
 	}
 	if len(failed) > 0 {
-		return fault.New(fault.Config, "%d of %s failed: %s", len(failed), screen.Count(len(results), "policy test", "policy tests"), screen.Clip(strings.Join(failed, "; "), 300))
+		return fault.New(fault.Config, "%d of %s failed: %s", len(failed),
+			screen.Count(len(results), "policy test", "policy tests"), screen.Clip(strings.Join(failed, "; "), 300))
 	}
 	return err
 }

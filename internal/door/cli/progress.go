@@ -27,8 +27,9 @@ func (p *progress) start(label string, total int64, options ...progressbar.Optio
 	p.clear()
 	p.bar = progressbar.NewOptions64(total, append(options,
 		progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription(label), progressbar.OptionShowCount(),
-		progressbar.OptionSetWidth(20), progressbar.OptionThrottle(65*time.Millisecond), progressbar.OptionSetRenderBlankState(true),
-		progressbar.OptionSetPredictTime(false), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())...)
+		progressbar.OptionSetWidth(20), progressbar.OptionThrottle(65*time.Millisecond),
+		progressbar.OptionSetRenderBlankState(true), progressbar.OptionSetPredictTime(false),
+		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())...)
 }
 
 // Download counts the bytes that are read from body.

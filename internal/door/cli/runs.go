@@ -144,7 +144,8 @@ A run that has succeeded gives its result again. The output and exit codes are t
 	}
 	cmd.Flags().BoolVar(&req.Wait, "wait", false, "if a step needs approval, wait for the decision")
 	cmd.Flags().BoolVar(&req.Again, "again", false, "send the step whose outcome is unknown as a new call")
-	cmd.Flags().StringVar(&outputs, "outputs", "", "the outputs of a step that succeeded without a reply, as `JSON`, @file or -")
+	cmd.Flags().StringVar(&outputs, "outputs", "",
+		"the outputs of a step that succeeded without a reply, as `JSON`, @file or -")
 	cmd.Flags().StringVar(&req.JQ, "jq", "", "replace data with the output of a jq `filter`")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "report retries and waits on standard error")
 	return cmd

@@ -37,7 +37,9 @@ func (a *app) readStdin(ctx context.Context, timeout time.Duration) ([]byte, err
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-silence:
-			return nil, fault.Hinted(fault.New(fault.Validation, "standard input is open but stayed silent for %d s, so the arguments are not known; nothing was sent", timeout/time.Second),
+			e := fault.New(fault.Validation, "standard input is open but stayed silent for %d s, "+
+				"so the arguments are not known; nothing was sent", timeout/time.Second)
+			return nil, fault.Hinted(e,
 				"close standard input, pass --args '{}' for a call with no arguments, or pass --args - to wait for them")
 		}
 	}

@@ -22,7 +22,8 @@ import (
 
 // adaptToSwytchcode answers to Swytchcode's names, and takes the flags that its SDKs pass.
 func adaptToSwytchcode(root *cobra.Command) {
-	if name := strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe"); name == "swy" || name == "swytchcode" {
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe")
+	if name == "swy" || name == "swytchcode" {
 		root.Use = name
 	}
 	exec, _, _ := root.Find([]string{"exec"})
@@ -48,8 +49,8 @@ func swytchcodeExitCode(c fault.Category) int {
 		return 2
 	case fault.Auth:
 		return 3
-	case fault.Network, fault.Timeout, fault.CircuitOpen, fault.RateLimit, fault.ProviderUnavailable, fault.ProviderRejected, fault.OutcomeUnknown,
-		fault.PossibleDuplicate:
+	case fault.Network, fault.Timeout, fault.CircuitOpen, fault.RateLimit, fault.ProviderUnavailable,
+		fault.ProviderRejected, fault.OutcomeUnknown, fault.PossibleDuplicate:
 		return 4
 	case fault.PolicyDenied, fault.PolicyError:
 		return 6
@@ -74,16 +75,20 @@ func (a *app) rawAsSwytchcode() (io.Writer, func(*api.Result) error) {
 // providerAnswered reports whether Swytchcode takes an error for a result, with exit code 0.
 func providerAnswered(e *fault.Error) bool {
 	theirs := []fault.Category{fault.ProviderRejected, fault.ProviderUnavailable, fault.RateLimit, fault.Auth}
-	return e != nil && slices.Contains(theirs, e.Category) && e.StatusCode != 0 && e.Attempts > 0 && e.Outcome != fault.Succeeded
+	return e != nil && slices.Contains(theirs, e.Category) && e.StatusCode != 0 && e.Attempts > 0 &&
+		e.Outcome != fault.Succeeded
 }
 
-func (a *app) printAsSwytchcode(ctx context.Context, b service.Backend, caller api.Caller, req api.Request, e *fault.Error) error {
+func (a *app) printAsSwytchcode(
+	ctx context.Context, b service.Backend, caller api.Caller, req api.Request, e *fault.Error,
+) error {
 	if req.Raw != nil {
 		text := string(e.Data)
 		_ = json.Unmarshal(e.Data, &text) // JSON other than a string stays as it is
 		return a.printRaw(text, e.StatusCode)
 	}
-	result := api.Result{Data: e.Data, StatusCode: e.StatusCode, CallID: e.CallID, Attempts: e.Attempts, Outcome: e.Outcome}
+	result := api.Result{Data: e.Data, StatusCode: e.StatusCode, CallID: e.CallID, Attempts: e.Attempts,
+		Outcome: e.Outcome}
 	if explained, err := b.Explain(ctx, caller, req); err == nil {
 		result.Request = api.Target{Method: explained.Method, URL: explained.URL}
 	}

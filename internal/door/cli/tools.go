@@ -12,9 +12,11 @@ import (
 
 func (a *app) toolsCommand() *cobra.Command {
 	var set toolset.Set
-	cmd := group("tools", "Offer the enabled tools to a model from your own program", a.toolsListCommand(&set), a.toolsCallCommand(&set))
+	cmd := group("tools", "Offer the enabled tools to a model from your own program", a.toolsListCommand(&set),
+		a.toolsCallCommand(&set))
 	cmd.Example = "  errand tools list --only 'shop.*' --json"
-	cmd.PersistentFlags().StringArrayVar(&set.Only, "only", nil, "offer only the tools that match this `id or glob`; repeat it for more")
+	cmd.PersistentFlags().StringArrayVar(&set.Only, "only", nil,
+		"offer only the tools that match this `id or glob`; repeat it for more")
 	cmd.PersistentFlags().StringVar(&set.Files, "files", "", "the one `folder` whose files the model may use")
 	cmd.PersistentFlags().StringVar((*string)(&set.Mode), "mode", "",
 		"offer all that MCP does, in the `mode` search or direct (default: the enabled tools alone)")

@@ -60,13 +60,15 @@ func (a *app) printConsoleLink(address, token string) error {
 	if a.json {
 		return a.printJSON(map[string]string{"url": link, "address": address, "token": token})
 	}
-	_, err := fmt.Fprintf(a.stdout, "The console is at\n\n  %s\n\nWhoever has this link can approve calls. Ctrl+C stops it.\n", link)
+	_, err := fmt.Fprintf(a.stdout,
+		"The console is at\n\n  %s\n\nWhoever has this link can approve calls. Ctrl+C stops it.\n", link)
 	return err
 }
 
 func serveConsole(ctx context.Context, listener net.Listener, c *console.Console, token string) error {
 	actor := console.Actor{Name: api.Caller{}.Who(), MayApprove: true, MaySettle: true, MayDisconnect: true}
-	server := &http.Server{Handler: console.Local(c, token, actor), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: console.Local(c, token, actor), ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout: time.Minute}
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()

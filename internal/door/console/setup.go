@@ -61,8 +61,9 @@ func (c *Console) tools(r request) (any, error) {
 		}
 	}
 	if stale := listing.Stale; len(stale) > 0 {
-		page.Problems = append(page.Problems, fault.Hinted(fault.New(fault.Config, "%d of the tools in tooling.json cannot run, such as %s", len(stale), stale[0]),
-			"they have moved or gone; `errand add` enables one again, and `errand remove` drops it"))
+		page.Problems = append(page.Problems,
+			fault.Hinted(fault.New(fault.Config, "%d of the tools in tooling.json cannot run, such as %s", len(stale), stale[0]),
+				"they have moved or gone; `errand add` enables one again, and `errand remove` drops it"))
 	}
 	set, err := c.service.Rules().Load()
 	if err != nil {
@@ -75,7 +76,8 @@ func (c *Console) tools(r request) (any, error) {
 		if !b.Enabled {
 			continue
 		}
-		if page.Enabled++; text != "" && !strings.Contains(strings.ToLower(b.ID+"\n"+b.Method+" "+b.Path+"\n"+b.Summary), text) {
+		page.Enabled++
+		if text != "" && !strings.Contains(strings.ToLower(b.ID+"\n"+b.Method+" "+b.Path+"\n"+b.Summary), text) {
 			continue
 		}
 		if effect != "" && traitsOf(b.ID).effect != effect {

@@ -40,7 +40,8 @@ func (c *Console) listTenants(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, wanted, last := tenantPage{Connections: []auth.Summary{}, MayDisconnect: r.actor.MayDisconnect}, r.text("q"), ""
+	page := tenantPage{Connections: []auth.Summary{}, MayDisconnect: r.actor.MayDisconnect}
+	wanted, last := r.text("q"), ""
 	for _, s := range all {
 		if !strings.Contains(strings.ToLower(s.Tenant+"\n"+s.Name+"\n"+s.BaseURL), strings.ToLower(wanted)) {
 			continue

@@ -48,7 +48,8 @@ func reportProgress(ctx context.Context, req *sdk.CallToolRequest, idle string) 
 			}
 			step++
 			// A client that has gone must not end the call from here.
-			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: step, Message: message})
+			_ = req.Session.NotifyProgress(ctx,
+				&sdk.ProgressNotificationParams{ProgressToken: token, Progress: step, Message: message})
 		}
 	})
 	report = func(message string) {

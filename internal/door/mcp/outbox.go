@@ -40,7 +40,8 @@ type receipt struct {
 func (o *outbox) expect(request context.Context, tool string, result *sdk.CallToolResult) *receipt {
 	mark := rand.Text()
 	result.Meta = sdk.Meta{"errand/receipt": mark}
-	r := &receipt{mark: []byte(mark), tool: tool, request: request, written: make(chan error, 1), recorded: make(chan struct{})}
+	r := &receipt{mark: []byte(mark), tool: tool, request: request, written: make(chan error, 1),
+		recorded: make(chan struct{})}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.receipts = append(o.receipts, r)

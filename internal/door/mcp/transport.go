@@ -53,9 +53,11 @@ func (stream) Close() error { return nil }
 // holds its clients' sessions, so keep it for as long as the server.
 func (s *Server) Handler() http.Handler {
 	handler := func(stateless bool) http.Handler {
-		return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.protocol }, &sdk.StreamableHTTPOptions{
-			Stateless: stateless, SessionTimeout: idleSession, MaxRequestBodyBytes: maxMessage, PropagateRequestCancellation: true,
-			DisableLocalhostProtection: true, // it would refuse a reverse proxy; Guard does this job
+		server := func(*http.Request) *sdk.Server { return s.protocol }
+		return sdk.NewStreamableHTTPHandler(server, &sdk.StreamableHTTPOptions{
+			Stateless: stateless, SessionTimeout: idleSession, MaxRequestBodyBytes: maxMessage,
+			PropagateRequestCancellation: true,
+			DisableLocalhostProtection:   true, // it would refuse a reverse proxy; Guard does this job
 		})
 	}
 	// The SDK speaks the current revision only without sessions, and the earlier

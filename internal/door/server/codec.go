@@ -54,7 +54,8 @@ func addPathFields(r *http.Request, fields *doc.Object) error {
 
 // jsonBody insists on the media type, which another site's form cannot send.
 func jsonBody(r *http.Request) (*doc.Object, error) {
-	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" && r.ContentLength != 0 {
+	media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if media != "application/json" && r.ContentLength != 0 {
 		return nil, fault.New(fault.Validation, "the body must be sent as application/json")
 	}
 	return readObject(r.Body)
@@ -82,7 +83,8 @@ func queryFields(rawQuery string, of reflect.Type) (*doc.Object, error) {
 		values := make([]any, len(texts))
 		for i, text := range texts {
 			values[i] = text
-			if _, err := strconv.ParseInt(text, 10, 64); err == nil && (kinds[name] == reflect.Int || kinds[name] == reflect.Int64) {
+			isInt := kinds[name] == reflect.Int || kinds[name] == reflect.Int64
+			if _, err := strconv.ParseInt(text, 10, 64); err == nil && isInt {
 				values[i] = json.Number(text)
 			} else if yes, err := strconv.ParseBool(text); err == nil && kinds[name] == reflect.Bool {
 				values[i] = yes

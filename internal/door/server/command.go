@@ -57,7 +57,8 @@ func Tree() *cobra.Command { return command(slog.New(slog.DiscardHandler)) }
 func command(log *slog.Logger) *cobra.Command {
 	f := flags{Options: Options{Database: store.URL(), Environ: os.Environ(), Log: log, Version: release.Version()}}
 	cmd := &cobra.Command{
-		Use: "errand-server", Short: "Run one project's calls for a team: an HTTP API, MCP and the console", Args: cobra.NoArgs,
+		Use: "errand-server", Short: "Run one project's calls for a team: an HTTP API, MCP and the console",
+		Args: cobra.NoArgs,
 		Long: `Run one project's calls for a team: an HTTP API, MCP and the console. The store is SQLite under
 $ERRAND_HOME, or the PostgreSQL database in $ERRAND_DATABASE_URL, which any number of replicas can share.
 Nothing but health is served without a token; make the first with "errand-server token create".`,
@@ -69,10 +70,12 @@ Nothing but health is served without a token; make the first with "errand-server
 	}
 	set := cmd.Flags()
 	set.StringVar(&f.Project, "project", "", "the project's `folder` (default: $ERRAND_PROJECT, or the nearest one above)")
-	set.StringVar(&f.listen, "listen", "127.0.0.1:7434", "the `address` to listen on; any but loopback needs TLS or a trusted proxy")
+	set.StringVar(&f.listen, "listen", "127.0.0.1:7434",
+		"the `address` to listen on; any but loopback needs TLS or a trusted proxy")
 	set.StringVar(&f.certificate, "tls-cert", "", "a PEM `file` with the certificate chain")
 	set.StringVar(&f.key, "tls-key", "", "a PEM `file` with its key")
-	set.StringSliceVar(&f.proxies, "trusted-proxy", nil, "take plain HTTP from this address or `range`, which has ended TLS")
+	set.StringSliceVar(&f.proxies, "trusted-proxy", nil,
+		"take plain HTTP from this address or `range`, which has ended TLS")
 	set.IntVar(&f.MaxCalls, "max-calls", defaultMaxCalls, "the most calls in flight")
 	set.Int64Var(&f.uploadMiB, "max-upload", defaultMaxUpload>>20, "the most `MiB` in one call's files")
 	set.DurationVar(&f.grace, "drain", 25*time.Second, "how long calls in flight may take after SIGTERM")
@@ -107,7 +110,8 @@ func (f *flags) check() error {
 		return fault.Hinted(fault.New(fault.Config, "on %s tokens would cross the network in the clear", f.listen),
 			"give --tls-cert and --tls-key, or name the proxy that ends TLS with --trusted-proxy")
 	case f.MaxCalls < 1 || f.MaxCalls > 1<<20 || f.uploadMiB < 1 || f.uploadMiB > 1<<20 || f.grace < 0:
-		return fault.New(fault.Config, "--max-calls and --max-upload must be between 1 and %d, and --drain must not be negative", 1<<20)
+		return fault.New(fault.Config,
+			"--max-calls and --max-upload must be between 1 and %d, and --drain must not be negative", 1<<20)
 	case f.tools != "search" && !f.DirectTools:
 		return fault.New(fault.Config, "--mcp-tools must be search or direct, not %q", f.tools)
 	}

@@ -195,7 +195,9 @@ func answering(method func(context.Context, api.Caller, api.Request) api.Answer)
 }
 
 // rehearsing is the route of one that sends nothing.
-func rehearsing[T any](method func(context.Context, api.Caller, api.Request) (T, error)) func(context.Context, *served) error {
+func rehearsing[T any](
+	method func(context.Context, api.Caller, api.Request) (T, error),
+) func(context.Context, *served) error {
 	return func(ctx context.Context, c *served) error {
 		result, err := method(ctx, c.caller, c.request)
 		if err != nil {

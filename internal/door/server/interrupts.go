@@ -92,7 +92,8 @@ func (s *Server) interrupt(ctx context.Context, in client.Interruption) (struct{
 	s.interrupts.end(map[string]bool{id: true})
 	return struct{}{}, s.service.DB.Write(ctx, store.Key("interrupts"), func(tx *store.Tx) error {
 		now := tx.Clock()
-		if err := tx.Exec(`DELETE FROM interrupts WHERE at <= ? OR id = ?`, now.Add(-interruptStands).UnixMilli(), id); err != nil {
+		err := tx.Exec(`DELETE FROM interrupts WHERE at <= ? OR id = ?`, now.Add(-interruptStands).UnixMilli(), id)
+		if err != nil {
 			return err
 		}
 		return tx.Exec(`INSERT INTO interrupts (id, at) VALUES (?, ?)`, id, now.UnixMilli())

@@ -116,7 +116,9 @@ func (s *Server) routes() []route {
 }
 
 // typed makes a route of a function from one JSON object to another.
-func typed[In, Out any](pattern string, may func(access.Principal) bool, l *lane, run func(context.Context, In) (Out, error)) route {
+func typed[In, Out any](
+	pattern string, may func(access.Principal) bool, l *lane, run func(context.Context, In) (Out, error),
+) route {
 	return route{pattern, may, l, func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		if err := decodeRequest(r, &in); err != nil {
@@ -168,7 +170,8 @@ func serveDescription(w http.ResponseWriter, _ *http.Request) {
 }
 
 func noRoute(w http.ResponseWriter, r *http.Request) {
-	fail(w, fault.Hinted(fault.New(fault.NotFound, "the server has no route %s %s", r.Method, r.URL.Path), "/openapi.yaml lists the routes"))
+	fail(w, fault.Hinted(fault.New(fault.NotFound, "the server has no route %s %s", r.Method, r.URL.Path),
+		"/openapi.yaml lists the routes"))
 }
 
 func (s *Server) serveConsole(w http.ResponseWriter, r *http.Request) {

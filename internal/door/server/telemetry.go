@@ -59,7 +59,8 @@ func exportTraces(ctx context.Context, log *slog.Logger) (*sdktrace.TracerProvid
 	if err != nil {
 		return nil, err
 	}
-	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "errand-server")), resource.WithFromEnv())
+	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "errand-server")),
+		resource.WithFromEnv())
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,8 @@ func (e *exam) vault(ctx context.Context) {
 	}
 	for _, s := range stored {
 		// The credentials check has judged those that this project's own calls use.
-		if !s.Ready && !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Message == s.Problem && f.Fix == s.Fix }) {
+		same := func(f Finding) bool { return f.Message == s.Problem && f.Fix == s.Fix }
+		if !s.Ready && !slices.ContainsFunc(e.findings, same) {
 			e.add(Warn, s.Problem, s.Fix)
 		}
 	}
@@ -106,7 +107,8 @@ func (e *exam) store(ctx context.Context) {
 			return err
 		})
 	}
-	const fix = "settle any writes in doubt with their providers, then move the file and its -wal and -shm aside; errand starts a new one"
+	const fix = "settle any writes in doubt with their providers, then move the file and its -wal and -shm aside; " +
+		"errand starts a new one"
 	switch {
 	case err != nil:
 		e.fault(Fail, err, fix)
@@ -128,7 +130,8 @@ func (e *exam) calls(ctx context.Context) {
 		e.fault(Fail, err, "see `errand calls list`")
 	}
 	for _, c := range calls[:min(len(calls), shownCalls)] {
-		e.add(Warn, fmt.Sprintf("%s (%s, %s) may or may not have taken effect", c.ID, c.Tool, c.StartedAt), journal.WaysOut(c.ID))
+		e.add(Warn, fmt.Sprintf("%s (%s, %s) may or may not have taken effect", c.ID, c.Tool, c.StartedAt),
+			journal.WaysOut(c.ID))
 	}
 	if len(calls) > shownCalls {
 		e.add(Warn, "more calls are unsettled", "see `errand calls list`")

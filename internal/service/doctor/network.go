@@ -91,11 +91,14 @@ func (e *exam) judge(p *probe) {
 		e.add(e.severity(p.key), fmt.Sprintf("the certificate of %s is not trusted: %v", p.origin, p.err),
 			"if a private authority signed it, set SSL_CERT_FILE to that authority's certificate")
 	case p.err != nil:
-		e.add(e.severity(p.key), fmt.Sprintf("%s could not be reached: %v", p.origin, p.err), "check the endpoint in manifest.json, the network and HTTPS_PROXY")
+		e.add(e.severity(p.key), fmt.Sprintf("%s could not be reached: %v", p.origin, p.err),
+			"check the endpoint in manifest.json, the network and HTTPS_PROXY")
 	case p.row.Status >= 500 && p.row.Status != http.StatusNotImplemented:
-		e.add(Warn, fmt.Sprintf("%s answers with status %d", p.origin, p.row.Status), "see the provider's status page, or try again later")
+		e.add(Warn, fmt.Sprintf("%s answers with status %d", p.origin, p.row.Status),
+			"see the provider's status page, or try again later")
 	case !p.date.IsZero() && skew > maxSkew:
-		e.add(Warn, fmt.Sprintf("this machine's clock is %v from that of %s", skew.Round(time.Second), p.origin), "set the clock")
+		e.add(Warn, fmt.Sprintf("this machine's clock is %v from that of %s", skew.Round(time.Second), p.origin),
+			"set the clock")
 	default:
 		e.ok("%s answers in %d ms", p.origin, p.row.DurationMS)
 	}

@@ -58,7 +58,8 @@ func (e *exam) bundles(context.Context) {
 	if len(e.listing.Integrations) == 0 {
 		e.add(Warn, "nothing is imported", "run `errand get <provider, file or URL>`")
 	}
-	e.okUnlessFound("every description loads (integrations: %d, tools: %d)", len(e.listing.Integrations), len(e.listing.Tools))
+	e.okUnlessFound("every description loads (integrations: %d, tools: %d)", len(e.listing.Integrations),
+		len(e.listing.Tools))
 }
 
 func (e *exam) shapes(i *project.Integration) {
@@ -102,8 +103,10 @@ func (e *exam) policies(context.Context) {
 		return
 	}
 	for _, rule := range set.Rules {
-		if e.listing != nil && !slices.ContainsFunc(e.listing.Tools, func(t catalog.Brief) bool { return rule.Covers(t.ID) || t.Alias != "" && rule.Covers(t.Alias) }) {
-			e.add(Warn, fmt.Sprintf("the rule %q targets no imported tool, so it guards nothing", rule.ID), "compare its target with `errand list methods`")
+		covered := func(t catalog.Brief) bool { return rule.Covers(t.ID) || t.Alias != "" && rule.Covers(t.Alias) }
+		if e.listing != nil && !slices.ContainsFunc(e.listing.Tools, covered) {
+			e.add(Warn, fmt.Sprintf("the rule %q targets no imported tool, so it guards nothing", rule.ID),
+				"compare its target with `errand list methods`")
 		}
 	}
 	e.okUnlessFound("the rules load (%d)", len(set.Rules))
@@ -144,9 +147,12 @@ func (e *exam) credentials(ctx context.Context) {
 			e.add(Warn, s.Problem+", so only its tenants can call", s.Fix)
 		case !s.Ready:
 			e.add(e.severity(key), s.Problem, cmp.Or(s.Fix, "see `errand auth status`"))
-		case s.Source == auth.FromNowhere && i.Auth == nil && i.Swytchcode() && e.inUse[i.Key]: // there, that does not mean public
-			e.add(Warn, fmt.Sprintf("there is no credential for %s, and a connection made with Swytchcode does not carry over", i.Provider),
-				fmt.Sprintf("unless each call brings its own, set %s_API_KEY, or run `%s`", auth.Prefix(i.Provider), auth.ConnectCommand(i.Provider)))
+		case s.Source == auth.FromNowhere && i.Auth == nil && i.Swytchcode() && e.inUse[i.Key]:
+			// In its projects, no auth does not mean public.
+			e.add(Warn,
+				fmt.Sprintf("there is no credential for %s, and a connection made with Swytchcode does not carry over", i.Provider),
+				fmt.Sprintf("unless each call brings its own, set %s_API_KEY, or run `%s`", auth.Prefix(i.Provider),
+					auth.ConnectCommand(i.Provider)))
 		case s.ExpiresAt != 0 && !s.Refreshable:
 			e.add(Warn, fmt.Sprintf("the token for %s expires at %s, and there is no refresh token", i.Provider, s.ExpiresAt),
 				"run `errand auth connect "+i.Provider+"` before then")

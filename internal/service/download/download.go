@@ -149,7 +149,8 @@ func downloadFault(ctx context.Context, name string, secrets redact.Set, err err
 	e := fault.New(fault.From(err, fault.Network).Category, "cannot download %s: %s", name, secrets.String(err.Error()))
 	e.Retryable = retry.IsRetryable(err)
 	if errors.Is(err, context.DeadlineExceeded) {
-		e.Category, e.Hint = fault.Timeout, `raise the timeouts under "defaults" in tooling.json, or download the file and import that`
+		e.Category, e.Hint = fault.Timeout,
+			`raise the timeouts under "defaults" in tooling.json, or download the file and import that`
 	}
 	return e
 }

@@ -39,9 +39,11 @@ func editors() []Editor {
 	// These two may start a server outside the workspace.
 	inWorkspace := []any{"mcp", "serve", "--project", "${workspaceFolder}"}
 	return []Editor{
-		{"claude", "Start Claude Code here, and approve the server when it asks.", ".mcp.json", inJSON("mcpServers", []any{"mcp", "serve"})},
+		{"claude", "Start Claude Code here, and approve the server when it asks.", ".mcp.json",
+			inJSON("mcpServers", []any{"mcp", "serve"})},
 		{"cursor", "Turn the server on in Cursor's MCP settings.", ".cursor/mcp.json", inJSON("mcpServers", inWorkspace)},
-		{"vscode", `Start the server from "MCP: List Servers" in VS Code.`, ".vscode/mcp.json", inJSON("servers", inWorkspace)},
+		{"vscode", `Start the server from "MCP: List Servers" in VS Code.`, ".vscode/mcp.json",
+			inJSON("servers", inWorkspace)},
 		{"codex", "Start Codex here, and trust the project when it asks.", ".codex/config.toml", inTOML("mcp", "serve")},
 	}
 }
@@ -54,7 +56,8 @@ func Named(name string) (Editor, error) {
 			return e, nil
 		}
 	}
-	return Editor{}, fault.New(fault.Validation, "--editor must be %s or none, not %q%s", strings.Join(names, ", "), name, fault.DidYouMean(name, names))
+	return Editor{}, fault.New(fault.Validation, "--editor must be %s or none, not %q%s", strings.Join(names, ", "), name,
+		fault.DidYouMean(name, names))
 }
 
 // Register adds the server to the editor's file in a project. An entry that is
@@ -72,7 +75,8 @@ func (e Editor) Register(root, command string) (file string, added bool, err err
 		text, err = e.add(file, command, text)
 	}
 	if err != nil {
-		return file, false, fault.Hinted(fault.New(fault.Config, "%w", err), "%s was not changed; mend it, and run the command again", e.file)
+		return file, false, fault.Hinted(fault.New(fault.Config, "%w", err),
+			"%s was not changed; mend it, and run the command again", e.file)
 	}
 	if text == nil {
 		return file, false, nil

@@ -83,7 +83,8 @@ func (c *tokenCommand) create() *cobra.Command {
 	cmd.Flags().StringVar(&role, "role", string(Agent), "agent, app, approver or admin")
 	cmd.Flags().StringVar(&tenant, "tenant", "", "the only tenant that it acts for and sees (default: any)")
 	cmd.Flags().StringArrayVar(&only, "only", nil, "an id or a `glob` of the only tools that it sees; can be repeated")
-	cmd.Flags().StringVar(&expires, "expires", "", "how long it lasts: a `duration` such as 90d or 12h (default: until it is revoked)")
+	cmd.Flags().StringVar(&expires, "expires", "",
+		"how long it lasts: a `duration` such as 90d or 12h (default: until it is revoked)")
 	return cmd
 }
 

@@ -80,7 +80,8 @@ func (p *provider) ask() {
 }
 
 func client(transport http.RoundTripper) *http.Client {
-	return &http.Client{Transport: transport, Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{Transport: transport, Timeout: 10 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
 // paced spaces the requests for keys. It waits and does not refuse, so a token under a new key is never turned away.
@@ -118,8 +119,11 @@ func (p *provider) verify(ctx context.Context, raw, clientID, nonce string) (per
 	}
 	keys := &keyCheck{keys: d.keys}
 	// A shared secret, or none, is no proof of the provider.
-	algorithms := slices.DeleteFunc(slices.Clone(d.Algorithms), func(name string) bool { return name == "none" || strings.HasPrefix(name, "HS") })
-	token, err := oidc.NewVerifier(p.issuer, keys, &oidc.Config{ClientID: clientID, SupportedSigningAlgs: algorithms}).Verify(ctx, raw)
+	algorithms := slices.DeleteFunc(slices.Clone(d.Algorithms), func(name string) bool {
+		return name == "none" || strings.HasPrefix(name, "HS")
+	})
+	config := &oidc.Config{ClientID: clientID, SupportedSigningAlgs: algorithms}
+	token, err := oidc.NewVerifier(p.issuer, keys, config).Verify(ctx, raw)
 	if _, late := errors.AsType[*oidc.TokenExpiredError](err); late {
 		return person{}, refused(signInAgain, "the OpenID token has expired")
 	}
@@ -127,8 +131,10 @@ func (p *provider) verify(ctx context.Context, raw, clientID, nonce string) (per
 	switch {
 	case keys.unfetched != nil:
 		return person{}, keys.unfetched
-	case err != nil || token.Claims(&claims) != nil || token.Subject == "", claims["azp"] != nil && claims["azp"] != clientID:
-		return person{}, refused(signInAgain, "the token is not an ID token that %s issued to the client %s", p.issuer, clientID)
+	case err != nil || token.Claims(&claims) != nil || token.Subject == "",
+		claims["azp"] != nil && claims["azp"] != clientID:
+		return person{}, refused(signInAgain, "the token is not an ID token that %s issued to the client %s", p.issuer,
+			clientID)
 	case nonce != "" && token.Nonce != nonce:
 		return person{}, refused(signInAgain, "the provider's answer belongs to another sign-in")
 	}

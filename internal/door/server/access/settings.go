@@ -64,9 +64,10 @@ func readSettings(environ []string) (*settings, error) {
 	}
 	s := &settings{
 		issuer: set["ISSUER"], clientID: set["CLIENT_ID"], cliClientID: cmp.Or(set["CLI_CLIENT_ID"], set["CLIENT_ID"]),
-		secret: redact.Secret(set["CLIENT_SECRET"]), redirectURL: set["REDIRECT_URL"], groupsClaim: cmp.Or(set["GROUPS_CLAIM"], "groups"),
-		scopes:    strings.Fields(strings.ReplaceAll(set["SCOPES"], ",", " ")),
-		cliSecret: set["CLI_CLIENT_SECRET"], tenantClaim: set["TENANT_CLAIM"], domainClaim: set["DOMAIN_CLAIM"],
+		secret: redact.Secret(set["CLIENT_SECRET"]), redirectURL: set["REDIRECT_URL"],
+		groupsClaim: cmp.Or(set["GROUPS_CLAIM"], "groups"),
+		scopes:      strings.Fields(strings.ReplaceAll(set["SCOPES"], ",", " ")),
+		cliSecret:   set["CLI_CLIENT_SECRET"], tenantClaim: set["TENANT_CLAIM"], domainClaim: set["DOMAIN_CLAIM"],
 	}
 	if s.issuer == google { // a personal account there can have a verified address at any domain
 		s.domainClaim = cmp.Or(s.domainClaim, "hd")
@@ -77,7 +78,8 @@ func readSettings(environ []string) (*settings, error) {
 	// These go in a header.
 	for _, name := range []string{"ISSUER", "CLIENT_ID", "CLI_CLIENT_ID", "CLI_CLIENT_SECRET", "SCOPES"} {
 		if strings.ContainsFunc(set[name], func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-			return nil, fault.New(fault.Config, "%s%s holds a quote, a backslash or a character outside ASCII", settingPrefix, name)
+			return nil, fault.New(fault.Config, "%s%s holds a quote, a backslash or a character outside ASCII", settingPrefix,
+				name)
 		}
 	}
 	for _, role := range []Role{Admin, Approver, Agent} {
@@ -144,7 +146,8 @@ func (s *settings) check() error {
 	case !session.Private(s.issuer):
 		return fault.New(fault.Config, "ERRAND_OIDC_ISSUER must be an https:// address; plain HTTP is for this machine only")
 	case s.redirectURL != "" && (err != nil || !session.Private(s.redirectURL) || back.Path != callbackPath):
-		return fault.New(fault.Config, "ERRAND_OIDC_REDIRECT_URL must be the server's https:// origin and then %s", callbackPath)
+		return fault.New(fault.Config, "ERRAND_OIDC_REDIRECT_URL must be the server's https:// origin and then %s",
+			callbackPath)
 	case s.cliSecret != "" && (s.cliClientID == s.clientID || s.cliSecret == string(s.secret)):
 		e := fault.New(fault.Config,
 			"ERRAND_OIDC_CLI_CLIENT_SECRET is given to anyone who asks, so it cannot be the console's")

@@ -46,8 +46,10 @@ func (a *Authenticator) signIn(w http.ResponseWriter, r *http.Request) error {
 	if err := sameOrigin(r); err != nil {
 		return err
 	}
-	if secure(r) && strings.HasPrefix(r.Header.Get("Origin"), "http://") { // the browser would drop the cookie without a word
-		return refused("open the console at its https:// address", "signing in over plain HTTP works only on the server's own machine")
+	if secure(r) && strings.HasPrefix(r.Header.Get("Origin"), "http://") {
+		// The browser would drop the cookie without a word.
+		return refused("open the console at its https:// address",
+			"signing in over plain HTTP works only on the server's own machine")
 	}
 	if r.Body = http.MaxBytesReader(w, r.Body, maxForm); r.ParseForm() != nil {
 		return refused(startAgain, "the form cannot be read, or is over %d KiB", maxForm>>10)
@@ -136,7 +138,8 @@ func (a *Authenticator) callback(w http.ResponseWriter, r *http.Request) error {
 	next, err := base64.RawURLEncoding.DecodeString(encoded)
 	t := attempt{seed, a.landing(string(next))}
 	if a.provider == nil || seed == "" || err != nil || t.state() != query.Get("state") {
-		return refused(startAgain, "this browser did not begin that sign-in, or it took over %d minutes", attemptLife/time.Minute)
+		return refused(startAgain, "this browser did not begin that sign-in, or it took over %d minutes",
+			attemptLife/time.Minute)
 	}
 	if err := a.finish(w, r, t); err != nil { // the attempt stays, so that the page keeps its link when it is reloaded
 		return unfinished{err, t.next}
@@ -162,7 +165,8 @@ func (a *Authenticator) finish(w http.ResponseWriter, r *http.Request, t attempt
 	token, err := config.Exchange(ctx, query.Get("code"), oauth2.VerifierOption(t.verifier()))
 	if e, answered := errors.AsType[*oauth2.RetrieveError](err); answered { // its text could quote the client's secret
 		if e.Response.StatusCode < 500 {
-			return refused(startAgain+"; if it happens again, check ERRAND_OIDC_CLIENT_ID and ERRAND_OIDC_CLIENT_SECRET", "the provider refused the code: %.100q", e.ErrorCode)
+			return refused(startAgain+"; if it happens again, check ERRAND_OIDC_CLIENT_ID and ERRAND_OIDC_CLIENT_SECRET",
+				"the provider refused the code: %.100q", e.ErrorCode)
 		}
 		err = fmt.Errorf("%s answered %d", config.Endpoint.TokenURL, e.Response.StatusCode)
 	}
