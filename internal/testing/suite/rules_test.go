@@ -111,7 +111,7 @@ func TestRulesKnowTheAskerWhoeverGoesOn(t *testing.T) {
 				rig.Says(t, run.Needs+run.Error, "resuming", held.ApprovalID+" is now approved")
 			}
 			resumption := service.Resumption{Cancellation: service.Cancellation{ID: held.ApprovalID}}
-			if e := s.GoOn(t.Context(), boss, resumption).Err; e != nil {
+			if e := s.ResumeAsTenant(t.Context(), boss, resumption).Err; e != nil {
 				t.Fatal(e)
 			}
 			rig.Equal(t, "1", strings.Count(strings.Join(r.Shop.Effects(), ""), "300"))
