@@ -44,6 +44,8 @@ type Error struct {
 	Earlier *Earlier `json:"earlier,omitempty"`
 	// Problems lists every fault in the arguments.
 	Problems []Problem `json:"problems,omitempty"`
+	// Simulated is set on the error of a call under ERRAND_DEMO and ERRAND_REPLAY.
+	Simulated bool `json:"_simulated,omitempty"`
 
 	cause error
 }
@@ -134,7 +136,7 @@ func publicFault(e *fault.Error) *Error {
 		CallID: e.CallID, Attempts: e.Attempts, StatusCode: e.StatusCode, RetryAfterMS: e.RetryAfterMS,
 		PolicyID: e.PolicyID, ApprovalID: e.ApprovalID, BatchID: e.BatchID, RunID: e.RunID, Step: e.Step,
 		Applied: e.Applied, Data: e.Data, Earlier: (*Earlier)(e.Earlier), cause: e.Unwrap(),
-		Line: e.Line, Source: e.Source, Log: e.Log,
+		Line: e.Line, Source: e.Source, Log: e.Log, Simulated: e.Simulated,
 		Actions:  each(e.Actions, func(a fault.Action) Action { return Action(a) }),
 		Problems: each(e.Problems, func(p fault.Problem) Problem { return Problem(p) }),
 	}

@@ -124,7 +124,7 @@ func (a Answer) Undelivered(err error) Answer {
 	cause, result := fault.From(err, fault.Internal), a.Result
 	e := fault.New(cause.Category, "the call succeeded, but %w", cause)
 	e.Outcome, e.StatusCode, e.RunID, e.Hint = fault.Succeeded, result.StatusCode, result.RunID, cause.Hint
-	if result.RunID == "" {
+	if e.Simulated = result.Simulated; result.RunID == "" {
 		e.CallID, e.Attempts = result.CallID, result.Attempts
 	}
 	e.Retryable = !a.Receipt.Pending() && !result.Replayed && e.Category != fault.Validation

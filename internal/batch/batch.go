@@ -160,6 +160,6 @@ func (r *run) verdict(stopped error) error {
 	default:
 		return nil
 	}
-	e.BatchID = n.ID
+	e.BatchID, e.Simulated = n.ID, r.firstError != nil && r.firstError.Err.Simulated
 	return fault.Offer(&e, fault.ResumeBatch, n.ID)
 }

@@ -43,6 +43,8 @@ type Client struct {
 	// simulation is what the server must have too. simulates means that it is known to check that.
 	simulation simulation.Settings
 	simulates  atomic.Bool
+	// simulated means that the last reply had the header Simulated.
+	simulated atomic.Bool
 }
 
 // New checks the address and opens nothing.
@@ -131,6 +133,7 @@ func (c *Client) sendUnchecked(
 	if err != nil {
 		return nil, c.broken(err, sent)
 	}
+	c.simulated.Store(resp.Header.Get(Simulated) != "")
 	if resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), header.Get("Accept")) {
 		return resp, nil
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/errand/errand/internal/simulation"
 )
 
+// Simulated reports whether the server's last reply said that its calls are simulated.
+func (c *Client) Simulated() bool { return c.simulated.Load() }
+
 // checkSimulation finds out once that the server reads the header Simulation, if this process has any of a test's
 // variables. An earlier release would ignore it, and make a real call.
 func (c *Client) checkSimulation(ctx context.Context) *tryFailure {

@@ -29,6 +29,8 @@ const (
 	Receipts = "Errand-Receipts"
 	// Simulation is a header with a test's variables, as a query. A server that lacks one refuses the request.
 	Simulation = "Errand-Simulation"
+	// Simulated is a header of the replies of a server whose calls and records are not real.
+	Simulated = "Errand-Simulated"
 	// Heartbeat is the longest that a stream stays silent.
 	Heartbeat = 3 * time.Second
 )

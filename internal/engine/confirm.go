@@ -206,6 +206,9 @@ func (c *Call) lookForEffect(ctx context.Context, unknown *journal.Call) (json.R
 		return nil, failure
 	}
 	defer reply.Discard()
+	if reply.Example { // it is the same whether or not the write was applied
+		return nil, fmt.Errorf("the reply of %s is only an example", read.Request.Tool)
+	}
 	if reply.File != "" || reply.Binary() { // it has no data, which a filter could take for an answer
 		return nil, fmt.Errorf("the reply of %s is binary or longer than max_response_bytes", read.Request.Tool)
 	}

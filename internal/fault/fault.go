@@ -85,6 +85,8 @@ type Error struct {
 	Earlier *Earlier `json:"earlier,omitempty"`
 	// Problems lists every fault in the arguments.
 	Problems []Problem `json:"problems,omitempty"`
+	// Simulated is set on the error of a call that could reach no provider, under a test's variables.
+	Simulated bool `json:"_simulated,omitempty"`
 
 	cause error
 }

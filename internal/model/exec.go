@@ -85,7 +85,7 @@ func (s *Session) resume(ctx context.Context, c Call) (Reply, error) {
 		return Reply{}, fault.Hinted(fault.From(err, fault.Validation), hint)
 	}
 	if len(s.Only) > 0 {
-		if err := s.mayHave(ctx, in.Resume); err != nil {
+		if _, err := s.mayHave(ctx, in.Resume); err != nil {
 			return Reply{}, err
 		}
 	}

@@ -45,10 +45,10 @@ func (*Session) statusTool() *toolset.Tool {
 }
 
 // mayHave refuses a record of another tenant, or of a tool that is not offered.
-func (s *Session) mayHave(ctx context.Context, id string) error {
+func (s *Session) mayHave(ctx context.Context, id string) (simulated bool, _ error) {
 	record := service.OfferedRecord{ID: id, Tenant: s.Caller.Tenant, Only: s.Only}
-	_, err := service.CheckOffered().Ask(ctx, s.Backend, s.Caller, record)
-	return err
+	offered, err := service.CheckOffered().Ask(ctx, s.Backend, s.Caller, record)
+	return offered.Simulated, err
 }
 
 func (s *Session) status(ctx context.Context, c Call) (Reply, error) {
@@ -60,14 +60,16 @@ func (s *Session) status(ctx context.Context, c Call) (Reply, error) {
 	if err := decode(c.Args, &in, "id"); err != nil {
 		return Reply{}, err
 	}
-	if err := s.mayHave(ctx, in.ID); err != nil {
+	simulated, err := s.mayHave(ctx, in.ID)
+	if err != nil {
 		return Reply{}, err
 	}
-	look := s.callState
-	if api.IsApprovalID(in.ID) {
-		look = s.approvalState
-	} else if api.IsRunID(in.ID) {
-		look = s.runState
+	look := func(ctx context.Context, id string) (*state, error) {
+		now, err := s.stateOf(ctx, id)
+		if err == nil && simulated {
+			now.fields.Set("_simulated", true)
+		}
+		return now, err
 	}
 	until := time.Now().Add(time.Duration(min(max(in.Wait, 0), maxWaitSeconds)) * time.Second)
 	for first := true; ; first = false {
@@ -86,6 +88,15 @@ func (s *Session) status(ctx context.Context, c Call) (Reply, error) {
 			return Reply{}, ctx.Err()
 		}
 	}
+}
+
+func (s *Session) stateOf(ctx context.Context, id string) (*state, error) {
+	if api.IsApprovalID(id) {
+		return s.approvalState(ctx, id)
+	} else if api.IsRunID(id) {
+		return s.runState(ctx, id)
+	}
+	return s.callState(ctx, id)
 }
 
 // checked looks for an unknown write at the provider, and then tells how id stands.

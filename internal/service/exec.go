@@ -109,8 +109,8 @@ func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.Request) 
 	default:
 		answer = s.exec(ctx, caller, req, engine.Origin{})
 	}
-	if answer.Result != nil {
-		answer.Result.Simulated = s.Simulation.Offline()
+	if s.Simulation.Offline() {
+		markSimulated(&answer)
 	}
 	return answer
 }

@@ -34,12 +34,19 @@ type OfferedRecord struct {
 	Only   []string `json:"only,omitempty"`
 }
 
+// RecordOffered names a record that the model may have.
+type RecordOffered struct {
+	ID        string `json:"id"`
+	Simulated bool   `json:"_simulated,omitempty"`
+}
+
 // CheckOffered fails with fault.NotFound unless the model may have the record. A program's token may see far more.
-func CheckOffered() Op[OfferedRecord, ID] {
-	return newOp("GET /v1/toolset/records/{id}", func(ctx context.Context, v view, q OfferedRecord) (ID, error) {
+func CheckOffered() Op[OfferedRecord, RecordOffered] {
+	const route = "GET /v1/toolset/records/{id}"
+	return newOp(route, func(ctx context.Context, v view, q OfferedRecord) (RecordOffered, error) {
 		v, err := v.narrowed(q.Tenant)
 		if err != nil {
-			return ID{}, err
+			return RecordOffered{}, err
 		}
 		v.caller.Model, v.caller.Tenant = true, v.scope.Tenant
 		run, id, err := v.toolOf(ctx, q.ID)
@@ -51,7 +58,7 @@ func CheckOffered() Op[OfferedRecord, ID] {
 		}
 		missing := fault.Hinted(fault.New(fault.NotFound, "there is no write or approval %q here", toolset.Clip(q.ID, 100)),
 			"give a call_id, a run_id or an approval_id that you were given")
-		return ID{q.ID}, hidden(err, offered, missing)
+		return RecordOffered{q.ID, v.Simulation.Offline()}, hidden(err, offered, missing)
 	})
 }
 

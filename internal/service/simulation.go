@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/errand/errand/internal/api"
 	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/catalog/tool"
 	"github.com/errand/errand/internal/engine"
@@ -38,6 +39,16 @@ func (s *Service) simulate(real func(*tool.Tool, simcall.Around) engine.Protocol
 	if s.Simulation.Offline() {
 		s.engine.Credentials, s.engine.Transport = simcall.NoCredentials{Resolver: s.Credentials}, simcall.NoNetwork{}
 		s.Catalog.StandInEndpoint = standInEndpoint
+	}
+}
+
+func markSimulated(answer *api.Answer) {
+	if answer.Result != nil {
+		answer.Result.Simulated = true
+	}
+	if answer.Err != nil {
+		e := *answer.Err // another call may have the same one
+		e.Simulated, answer.Err = true, &e
 	}
 }
 

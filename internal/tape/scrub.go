@@ -39,10 +39,12 @@ var (
 	secretName = regexp.MustCompile(`(?i)^` + secretNames + `$`)
 	// In a header or a URL these are secrets too. In a body they are as often a commit's or an email's.
 	signatureName = regexp.MustCompile(`(?i)^(sig|.*(signature|credential))$`)
-	// secretMember and pairInURL find names inside text, such as a stream's events or a link.
-	secretMember = regexp.MustCompile(`(?i)("` + secretNames + `"\s*:\s*")((?:[^"\\]|\\.)+)"`)
-	pairInURL    = regexp.MustCompile(`((?:^|[?&;]|\\u0026)([\w.-]+)=)([^&\s"'<>#\\]+)`)
-	urlPassword  = regexp.MustCompile(`(://[^\s/:@"]*:)[^\s/@"]+@`)
+	// These find names inside text, such as a stream's events, XML or a link.
+	secretMember  = regexp.MustCompile(`(?i)("` + secretNames + `"\s*:\s*")((?:[^"\\]|\\.)+)(")`)
+	secretElement = regexp.MustCompile(`(?i)(<(?:\w+:)?` + secretNames + `(?:\s[^<>]*[^<>/])?>\s*(?:<!\[CDATA\[)?)` +
+		`([^<\s][^<]*?)((?:\]\]>)?\s*</)`)
+	pairInURL   = regexp.MustCompile(`((?:^|[?&;]|\\u0026)([\w.-]+)=)([^&\s"'<>#\\]+)`)
+	urlPassword = regexp.MustCompile(`(://[^\s/:@"]*:)[^\s/@"]+@`)
 )
 
 func secretInURL(name string) bool {
@@ -129,26 +131,48 @@ func (s *Scrubber) hideNamed(v any) any {
 		}
 		return all
 	case *doc.Object:
-		all := &doc.Object{}
-		for name, value := range v.All() {
-			if _, nested := value.(*doc.Object); !nested && secretName.MatchString(name) {
-				all.Set(name, s.hide(value))
-			} else {
-				all.Set(name, s.hideNamed(value))
-			}
-		}
-		return all
+		return s.hideFields(v, false)
 	}
 	return v
 }
 
+// hideFields also hides the "value" of an object that has a secret's name: from its parent, if named is set, or
+// in a field, as in {"name": "API_KEY", "value": "…"}.
+func (s *Scrubber) hideFields(o *doc.Object, named bool) *doc.Object {
+	for name := range o.All() {
+		if strings.EqualFold(name, "name") || strings.EqualFold(name, "key") {
+			named = named || secretName.MatchString(o.Str(name))
+		}
+	}
+	all := &doc.Object{}
+	for name, value := range o.All() {
+		_, isText := value.(string)
+		if nested, isObject := value.(*doc.Object); isObject {
+			all.Set(name, s.hideFields(nested, secretName.MatchString(name)))
+		} else if secretName.MatchString(name) || named && isText && strings.EqualFold(name, "value") {
+			all.Set(name, s.hide(value))
+		} else {
+			all.Set(name, s.hideNamed(value))
+		}
+	}
+	return all
+}
+
+// hideBetween masks the second of a pattern's three groups.
+func (s *Scrubber) hideBetween(pattern *regexp.Regexp, text string) string {
+	return pattern.ReplaceAllStringFunc(text, func(found string) string {
+		parts := pattern.FindStringSubmatch(found)
+		s.note(parts[2])
+		return parts[1] + redact.Mark + parts[3]
+	})
+}
+
 func (s *Scrubber) hideInText(text string) string {
 	if strings.Contains(text, `"`) {
-		text = secretMember.ReplaceAllStringFunc(text, func(member string) string {
-			parts := secretMember.FindStringSubmatch(member)
-			s.note(parts[2])
-			return parts[1] + redact.Mark + `"`
-		})
+		text = s.hideBetween(secretMember, text)
+	}
+	if strings.Contains(text, "</") {
+		text = s.hideBetween(secretElement, text)
 	}
 	if strings.Contains(text, "=") {
 		text = pairInURL.ReplaceAllStringFunc(text, func(pair string) string {

@@ -164,6 +164,29 @@ func TestWhatIsKeptOfAReply(t *testing.T) {
 	}
 }
 
+func TestASecretIsMaskedHoweverItIsNamed(t *testing.T) {
+	for _, shape := range []string{
+		`{"client_secret":{"value":"%s","expires_at":1},"value":"kept"}`,
+		`[{"Value":"%s","Name":"DB_PASSWORD"},{"name":"region","value":"kept"},{"name":"cookie","value":3}]`,
+		`{"key":"Authorization","value":"%s"}`,
+		`<Credentials><SecretAccessKey>%s</SecretAccessKey><NextToken>kept</NextToken></Credentials>`,
+		`<a><wsse:Password Type="http://h/text"> %s </wsse:Password><token />kept</a>`,
+		`<secret><id>kept</id><api_key><![CDATA[%s]]></api_key></secret>`,
+	} {
+		x := asking(fmt.Sprintf(shape, "hunter2"))
+		x.Reply = new(tape.Scrubber).Keep(tape.Message{Status: 200, Header: http.Header{"Content-Type": {"application/json"}},
+			Body: fmt.Appendf(nil, shape, "hunter2")}, false)
+		x = saved(t, x)
+		if got := x.Messages("", time.Time{})[0].Body; string(got) != fmt.Sprintf(shape, "[REDACTED]") {
+			t.Errorf("%s is replayed as %s", shape, got)
+		}
+		found := (&tape.Tape{Exchanges: []*tape.Exchange{x}}).Find(asking(fmt.Sprintf(shape, "another")))
+		if request := string(doc.Marshal(x.Request)); len(found) != 1 || strings.Contains(request, "hunter2") {
+			t.Errorf("%s is found at %v", request, found)
+		}
+	}
+}
+
 // saved returns an exchange as it is read back from a file.
 func saved(t *testing.T, x *tape.Exchange) *tape.Exchange {
 	file := &tape.File{Path: filepath.Join(t.TempDir(), "t.json")}

@@ -71,6 +71,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		cleanup()
 	}
 	if err == nil {
+		a.noteSimulatedRecords(cmd)
 		return 0
 	}
 	if !started { // cobra refused the command line, perhaps before it reached --json

@@ -69,6 +69,9 @@ func (a *app) report(e *fault.Error) error {
 	if e.CallID != "" {
 		fmt.Fprintf(&text, "outcome: %s (%s)\n", e.Outcome, e.CallID)
 	}
+	if e.Simulated && e.CallID+e.RunID+e.ApprovalID != "" {
+		text.WriteString("note: the call was simulated, and reached no provider\n")
+	}
 	if e.Hint != "" {
 		fmt.Fprintf(&text, "hint: %s\n", screen.Printable(e.Hint))
 	}

@@ -63,6 +63,15 @@ func (a *app) printSimulated(seen service.Simulated) error {
 	return t.Flush()
 }
 
+// noteSimulatedRecords keeps a person from believing that a payment was really approved or made.
+func (a *app) noteSimulatedRecords(cmd *cobra.Command) {
+	simulated := a.server != nil && a.server.Simulated() || a.local != nil && a.local.Simulation.Offline()
+	if simulated && !a.json && cmd.HasParent() &&
+		slices.Contains([]string{"approvals", "audit", "calls", "runs"}, cmd.Parent().Name()) {
+		fmt.Fprintln(a.stderr, "These records are simulated: no call reaches a provider.")
+	}
+}
+
 // noteSimulation tells a person who might take what follows for real.
 func (a *app) noteSimulation(s *service.Service) {
 	if notice := s.Simulation.Notice(); notice != "" {

@@ -22,10 +22,11 @@ func (c *Console) status(r request) (any, error) {
 		return nil, err
 	}
 	return struct {
-		Actor    Actor  `json:"actor"`
-		Project  string `json:"project"`
-		NeedsYou int    `json:"needs_you"`
-	}{r.actor, r.scope.Project, inbox.Count()}, nil
+		Actor     Actor  `json:"actor"`
+		Project   string `json:"project"`
+		NeedsYou  int    `json:"needs_you"`
+		Simulated bool   `json:"simulated"`
+	}{r.actor, r.scope.Project, inbox.Count(), c.service.Simulation.Offline()}, nil
 }
 
 // shownRequest has its body as text.

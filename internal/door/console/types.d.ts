@@ -2,7 +2,7 @@
 
 interface Problem { error: string; category: string; suggested_action?: string }
 interface Actor { name: string; tenant: string; may_approve: boolean; may_settle: boolean }
-interface Status { actor: Actor; project: string; needs_you: number }
+interface Status { actor: Actor; project: string; needs_you: number; simulated: boolean }
 
 interface Call {
   call_id: string; parent_id: string; project: string; tenant: string; integration: string; tool: string;

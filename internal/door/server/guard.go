@@ -19,6 +19,9 @@ import (
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set(client.Mark, "1")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if s.service.Simulation.Offline() {
+		w.Header().Set(client.Simulated, "1")
+	}
 	s.mux.ServeHTTP(w, r)
 }
 

@@ -1127,6 +1127,7 @@ components:
         content_type: {type: string}
         bytes: {type: integer}
         warnings: {type: array, items: {type: string}}
+        _simulated: {type: boolean, description: No provider was called.}
     Error:
       type: object
       required: [error, category, retryable]
@@ -1151,6 +1152,7 @@ components:
         log: {type: array, items: {type: string}, description: What the script had logged.}
         problems: {type: array, items: {type: object, properties: {path: {type: string}, message: {type: string}}}}
         missing_files: {type: array, items: {type: string}, description: Files that the arguments name and that were not uploaded.}
+        _simulated: {type: boolean, description: The server's calls reach no provider.}
         stop_batch: {type: object, description: Why no further line of this batch may be sent.}
     Frame:
       description: One line. An empty one comes every 3 s. A stream that ends with no result or error was broken.

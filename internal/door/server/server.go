@@ -105,7 +105,7 @@ func Open(o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.oauth = mcpauth.New(s.service.Accounts, s.access, onOutage)
-	s.watch = newWatch(o.Log, o.Traces, s.calls)
+	s.watch = newWatch(o.Log, o.Traces, s.calls, s.service.Simulation.Names())
 	s.mcp, err = mcp.New(s.service, mcp.Options{Direct: o.DirectTools, Version: o.Version, Observer: s.watch})
 	if err != nil {
 		return nil, err

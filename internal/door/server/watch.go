@@ -34,7 +34,7 @@ type watch struct {
 	callSeconds, attemptSeconds *prometheus.HistogramVec
 }
 
-func newWatch(log *slog.Logger, traces trace.TracerProvider, calls *lane) *watch {
+func newWatch(log *slog.Logger, traces trace.TracerProvider, calls *lane, testVariables []string) *watch {
 	if traces == nil {
 		traces = noop.NewTracerProvider()
 	}
@@ -61,6 +61,11 @@ func newWatch(log *slog.Logger, traces trace.TracerProvider, calls *lane) *watch
 			Help: "Calls that count towards --max-calls."},
 			func() float64 { return float64(calls.count()) }),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	for _, name := range testVariables {
+		registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "errand_test_variable",
+			Help: "A variable of a test that is set.", ConstLabels: prometheus.Labels{"name": name}},
+			func() float64 { return 1 }))
+	}
 	return w
 }
 

@@ -196,6 +196,14 @@ func TestATapeOfFormat1Replays(t *testing.T) {
 		map[string]string{"ERRAND_REPLAY": "testdata/format-1.json", "ERRAND_FAULTS": losePayment}).story("another")
 }
 
+func TestAnExampleConfirmsNothing(t *testing.T) {
+	u := newUser(t, "https://bank.invalid", map[string]string{"ERRAND_DEMO": "1", "ERRAND_FAULTS": "bank.pay=reset"})
+	_, err := u.Exec(t.Context(), call("bank.pay", `{"body":{"amount":1}}`))
+	if e := rig.Is(t, err, "network", "unknown"); !e.Simulated || !strings.Contains(e.Message, "only an example") {
+		t.Errorf("got %#v", e)
+	}
+}
+
 func TestADemoMintsNoTokenAndSendsNothing(t *testing.T) {
 	url := rig.Listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Error("sent", r.URL) }))
 	u := newUser(t, url, map[string]string{"ERRAND_DEMO": "1", "BANK_KEY": "a-real-key",

@@ -64,7 +64,7 @@ func (e *exam) checks() []check {
 		{"store", always, e.store},
 		{"calls", func() bool { return e.stored }, e.calls},
 		{"events", listed, e.events},
-		{"network", func() bool { return listed() && e.Transport != nil }, e.network},
+		{"network", func() bool { return callsOut() && e.Transport != nil }, e.network},
 	}
 }
 
@@ -73,7 +73,7 @@ type exam struct {
 	Options
 	db     *store.DB
 	stored bool // the store exists and is sound
-	// simulated means that calls need no endpoint and no credential.
+	// simulated means that calls need no endpoint and no credential, and that nothing may be sent.
 	simulated bool
 	resolver  *auth.Resolver
 	project   *project.Project

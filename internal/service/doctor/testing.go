@@ -11,8 +11,7 @@ import (
 // testing says nothing unless one of a test's variables is set.
 func (e *exam) testing(ctx context.Context) {
 	settings, err := simulation.FromEnv()
-	if err == nil && settings.Active() {
-		e.simulated = settings.Offline()
+	if e.simulated = settings.Offline(); err == nil && settings.Active() {
 		e.add(Warn, settings.Notice(), "outside a test, unset "+strings.Join(settings.Names(), " and "))
 		var s *service.Service
 		if s, err = service.Open(service.Options{Project: e.project, Home: e.Home}); err == nil {

@@ -90,6 +90,15 @@ def test_a_variable_that_is_set_later_is_seen(shop, monkeypatch):
             assert errand.simulation.show().tools == {}
 
 
+def test_a_lost_reply_is_simulated(shop):
+    env = {**shop.env, "ERRAND_DEMO": "1", "ERRAND_FAULTS": f"{CREATE}=lose-reply"}
+    with Errand(project=shop.project, env=env) as errand:
+        for category in "network", "outcome_unknown":
+            with fails(category=category, outcome="unknown", simulated=True):
+                errand.exec(CREATE, ORDER)
+        assert (errand.simulation.show().tools[CREATE]["applied"], shop.requests) == (1, [])
+
+
 def test_what_needs_the_binary_gets_it_and_no_test_makes_a_real_call(shop):
     with shop.served() as options:
         testing = {**options["env"], "ERRAND_DEMO": "1"}

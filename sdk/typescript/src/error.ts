@@ -30,6 +30,8 @@ export class ErrandError extends Error {
   declare readonly data?: unknown;
   /** Every fault in the arguments. */
   declare readonly problems?: Problem[];
+  /** The call was under ERRAND_DEMO or ERRAND_REPLAY. */
+  declare readonly _simulated?: boolean;
   readonly #failure: Failure;
 
   constructor(failure: Failure, options?: ErrorOptions) {

@@ -229,6 +229,7 @@ export interface Failure {
   log?: string[];
   data?: unknown;
   problems?: Problem[];
+  _simulated?: boolean;
 }
 
 /** The limits of a new token. What is left out is the maker's own limit. */

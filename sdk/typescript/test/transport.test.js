@@ -71,6 +71,7 @@ test("the child finds the project, the store and the environment as a command wo
   try {
     assert.deepEqual([(await errand.exec(create, order))._simulated, requests.length], [true, 3]);
     assert.equal((await errand.simulation.show()).tools[create].applied, 1);
+    await failure(errand.exec(list), { _simulated: true });
     await errand.simulation.reset();
     assert.deepEqual((await errand.simulation.show()).tools, {});
     await errand.close();

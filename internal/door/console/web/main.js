@@ -79,12 +79,13 @@ function open(status) {
 }
 
 /** @param {Status} status */
-function showStatus({ needs_you: waiting, project }) {
+function showStatus({ needs_you: waiting, project, simulated }) {
   badge.hidden = waiting === 0;
   fill(badge, number(waiting));
   fill(byId("project"), project.split(/[\\/]/).pop() || "All projects");
   byId("project").title = plain(project);
-  document.title = `${waiting ? `(${waiting}) ` : ""}${page?.title} · errand`;
+  byId("simulated").hidden = !simulated;
+  document.title = `${waiting ? `(${waiting}) ` : ""}${simulated ? "Simulated: " : ""}${page?.title} · errand`;
 }
 
 /** @param {Page} shown */

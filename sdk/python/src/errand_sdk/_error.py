@@ -35,6 +35,7 @@ class ErrandError(Exception):
         self.log: list[str] = failure.get("log", [])  # what the script had logged
         self.data: Any = failure.get("data")  # the provider's last reply
         self.problems = [Problem._of(p) for p in failure.get("problems", []) if isinstance(p, Mapping)]
+        self.simulated: bool = failure.get("_simulated", False)  # the call was under ERRAND_DEMO or ERRAND_REPLAY
 
     def __str__(self) -> str:
         return str(self.failure["error"])
