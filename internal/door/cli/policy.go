@@ -115,6 +115,16 @@ func (a *app) printRemarks(r policy.Remarks) {
 	}
 }
 
+// warnOfStrayRules names a file of rules that was saved a folder or two too high, where it binds nobody.
+func (a *app) warnOfStrayRules(p *project.Project) {
+	for _, name := range []string{"policies.json", "../policies.json"} {
+		if _, err := os.Stat(p.Path(name)); err == nil {
+			fmt.Fprintf(a.stdout, "warning: %s is not read; if it has your rules, move it to %s\n",
+				screen.Line(p.Path(name)), screen.Line(p.Path(policy.FileName)))
+		}
+	}
+}
+
 func (a *app) policyValidateCommand() *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
@@ -140,6 +150,7 @@ func (a *app) policyValidateCommand() *cobra.Command {
 			}
 			a.printRemarks(remarks)
 			if _, err := os.Stat(p.Path(policy.FileName)); errors.Is(err, fs.ErrNotExist) {
+				a.warnOfStrayRules(p)
 				_, err = fmt.Fprintf(a.stdout, "There is no %s, which is valid: every enabled tool runs.\n",
 					screen.Line(p.Path(policy.FileName)))
 				return err

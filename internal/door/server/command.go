@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/errand/errand/internal/door/release"
 	"github.com/errand/errand/internal/door/server/access"
@@ -21,6 +23,7 @@ import (
 	"github.com/errand/errand/internal/project"
 	"github.com/errand/errand/internal/project/home"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/text/screen"
 	"github.com/errand/errand/internal/tokens"
 )
 
@@ -39,12 +42,20 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	err := command(log).ExecuteContext(ctx)
+	cmd, err := command(log).ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	e := fault.From(err, fault.Validation)
-	log.Error("failed", "error", e.Message, "category", e.Category, "suggested_action", e.Hint)
+	if cmd.HasParent() && term.IsTerminal(int(os.Stderr.Fd())) {
+		// A person who manages tokens or grants is not reading a log.
+		fmt.Fprintln(os.Stderr, "error:", screen.Line(e.Message))
+		if e.Hint != "" {
+			fmt.Fprintln(os.Stderr, "hint:", screen.Line(e.Hint))
+		}
+	} else {
+		log.Error("failed", "error", e.Message, "category", e.Category, "suggested_action", e.Hint)
+	}
 	if e.Category == fault.Validation || e.Category == fault.Config {
 		return 2
 	}
