@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -55,6 +56,11 @@ func TestGroupsInPostgres(t *testing.T) {
 		failures := make([]error, members)
 		for n := range failures {
 			all.Go(func() {
+				defer func() {
+					if cause := recover(); cause != nil {
+						failures[n] = fmt.Errorf("%v", cause)
+					}
+				}()
 				failures[n] = db.Grouped().Write(ctx, key(n), func(tx *store.Tx) error { return fn(tx, n) })
 			})
 		}
@@ -104,6 +110,50 @@ func TestGroupsInPostgres(t *testing.T) {
 		})
 		if fmt.Sprint(failed) != "[20 90]" {
 			t.Errorf("%v failed", failed)
+		}
+	})
+	t.Run("a panic reaches only its own caller", func(t *testing.T) {
+		failed := atOnce("panic", func(tx *store.Tx, n int) error {
+			if _, err := own(tx, "panic", n); err != nil || n%30 != 15 {
+				return errors.Join(err, note(tx, "panic", n))
+			}
+			panic("it is faulty")
+		})
+		if fmt.Sprint(failed) != "[15 45 75]" {
+			t.Errorf("%v failed", failed)
+		}
+	})
+	t.Run("a look sees all that was committed before it", func(t *testing.T) {
+		var all sync.WaitGroup
+		var committed atomic.Int64
+		for n := range members {
+			all.Go(func() {
+				err := db.Grouped().Write(ctx, key(n), func(tx *store.Tx) error { return note(tx, "seen", n) })
+				least, total, mine := committed.Add(1), int64(0), 0
+				err = errors.Join(err, db.Look(ctx, func(tx *store.Tx) (err error) {
+					if _, err = tx.Get([]any{&total}, `SELECT count(*) FROM notes WHERE batch = 'seen'`); err == nil {
+						mine, err = own(tx, "seen", n)
+					}
+					return err
+				}))
+				if err != nil || total < least || mine != 1 {
+					t.Errorf("%d saw %d of %d notes, and %d of its own: %v", n, total, least, mine, err)
+				}
+			})
+		}
+		all.Wait()
+	})
+	t.Run("a long value goes alone", func(t *testing.T) {
+		long := make([]byte, 300<<10)
+		failed := atOnce("long", func(tx *store.Tx, n int) error {
+			if n%25 == 0 {
+				return errors.Join(note(tx, "long", n), tx.Exec(`SELECT length(?::bytea)`, long))
+			}
+			return note(tx, "long", n)
+		})
+		with := figure("count(*) FILTER (WHERE tx IN (SELECT tx FROM notes WHERE batch = $1 AND n % 25 = 0))", "long")
+		if failed != nil || with != members/25 {
+			t.Errorf("%v failed, and the long values' transactions have %d notes", failed, with)
 		}
 	})
 	t.Run("a lost commit is sent again only for those that may be repeated", func(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 
 const (
 	maxMembers = 32
+	// A transaction with a longer value goes alone, within its caller's share, so that nobody waits while it is sent.
+	maxGroupedValue = 256 << 10
 	// A group waits no longer than this for others to end, so a distant database or a stuck connection delays it little.
 	maxGather = 20 * time.Millisecond
 )
@@ -144,7 +146,12 @@ func (m *member) takeOutcome(ran *member, shared *postgresSession, failure error
 // runInStep runs each member until it needs the result of a query, sends what they all ask in one round trip, and
 // so on. Their changes are left in the shared queue, to go with the commit. So none has read another's, and
 // those of a member that fails are simply dropped.
-func runInStep(shared *postgresSession, members []*member) (ran []*member, _ error) {
+func runInStep(shared *postgresSession, members []*member) (ran []*member, err error) {
+	defer func() {
+		if recover() != nil { // it comes again when its member runs alone, on that one's goroutine
+			ran, err = nil, errAgain
+		}
+	}()
 	var asking []func() (struct{}, bool)
 	for _, m := range members {
 		s := &postgresSession{engine: shared.engine, plan: m.session.plan, conn: shared.conn, shared: shared}
@@ -181,6 +188,12 @@ func runInStep(shared *postgresSession, members []*member) (ran []*member, _ err
 		}
 	}
 	return ran, nil
+}
+
+func tooLongForGroup(value any) bool {
+	text, _ := value.(string)
+	data, _ := value.([]byte)
+	return len(text)+len(data) > maxGroupedValue
 }
 
 // ask is flush for a member of a group.

@@ -135,7 +135,10 @@ func (s *postgresSession) exec(query string, args []any) error {
 	if s.rehearsing || s.failure != nil {
 		return s.failure
 	}
-	if s.enqueue(query, plain(args), nil); len(s.queue) >= maxQueued {
+	if args = plain(args); s.plan.grouped && slices.ContainsFunc(args, tooLongForGroup) {
+		return s.again()
+	}
+	if s.enqueue(query, args, nil); len(s.queue) >= maxQueued {
 		return s.flush()
 	}
 	return nil
