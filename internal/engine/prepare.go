@@ -41,7 +41,10 @@ func (*Engine) Validate(c *Call) error {
 	if err := c.parent.Vet(c.Caller.Confined, c.given().Masked(), keys); err != nil {
 		return err
 	}
-	_, err := c.identityFields()
+	var err error
+	if !c.Policy.PresetsIdentity() { // one that does not fit is only left out, by the claim
+		_, err = c.identityFields()
+	}
 	return cmp.Or(c.CheckOptions(), err, c.checkConfirm())
 }
 

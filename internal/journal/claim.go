@@ -3,7 +3,7 @@ package journal
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/errand/errand/internal/request/alike"
@@ -102,11 +102,13 @@ const (
 
 // Hash joins texts into one that is equal only for equal parts.
 func Hash(parts ...string) string {
-	h := sha256.New()
+	text := make([]byte, 0, 512)
 	for _, p := range parts {
-		fmt.Fprintf(h, "%d:%s", len(p), p)
+		text = append(strconv.AppendInt(text, int64(len(p)), 10), ':')
+		text = append(text, p...)
 	}
-	return hex.EncodeToString(h.Sum(nil)[:20])
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:20])
 }
 
 // Identity is what a request is known by. Records of format 8 have only Same, and a run has no Wire.

@@ -170,3 +170,10 @@ func TestHashKeepsItsPartsApart(t *testing.T) {
 		t.Error("different parts have one hash")
 	}
 }
+
+func TestHashIsWhatEarlierReleasesStored(t *testing.T) {
+	// The start of the SHA-256 of "1:a0:12:grüße 1234".
+	if got := journal.Hash("a", "", "grüße 1234"); got != "56fda7dbf106890f010f88cb78134ba225d64071" {
+		t.Error(got)
+	}
+}

@@ -32,7 +32,11 @@ func (k Keys) And(kind string, name ...string) Keys {
 func (k Keys) With(more Keys) Keys { return slices.Concat(k, more) }
 
 // sorted puts the keys in the order in which everybody takes them, so that no two wait for each other.
-func (k Keys) sorted() Keys { return slices.Compact(slices.Sorted(slices.Values(k))) }
+func (k Keys) sorted() Keys {
+	k = slices.Clone(k)
+	slices.Sort(k)
+	return slices.Compact(k)
+}
 
 // keyGates lets one of a process's transactions at a time ask the database for a key. The
 // others wait here, where they hold no connection.
