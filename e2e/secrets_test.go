@@ -21,11 +21,10 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-
-	"github.com/errand/errand/internal/door/cli"
 	"time"
 
 	"github.com/errand/errand/e2e/rig"
+	"github.com/errand/errand/internal/door/cli"
 )
 
 // Escaping leaves the mark as it is, so it is found in every encoding but base64.

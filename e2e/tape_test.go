@@ -154,7 +154,7 @@ func TestKilledRecordersLeaveAWholeTape(t *testing.T) {
 		before, batch := answered.Load(), recorder.start("exec", "--batch", "lines.jsonl")
 		eventually(t, "it is recording", func() bool { return answered.Load() > before+2 })
 		time.Sleep(time.Duration(round) * time.Millisecond)
-		check(t, batch.Process.Kill())
+		check(t, batch.Kill())
 		batch.Wait()
 	}
 	recorder.exec("things.create", "--input", "n=2")
