@@ -79,6 +79,13 @@ func (p *Project) Exists() bool {
 	return err == nil
 }
 
+// IsAt is a quick test that Find(dir) would find this project again. False proves nothing.
+func (p *Project) IsAt(dir string) bool {
+	named, _ := os.Stat(filepath.Clean(cmp.Or(dir, os.Getenv("ERRAND_PROJECT"))))
+	root, _ := os.Lstat(p.Root)
+	return os.SameFile(named, root) && filepath.Base(p.Dir) == ownFolder && p.Exists()
+}
+
 // Path returns the absolute path of one of the project's files.
 func (p *Project) Path(name string) string { return filepath.Join(p.Dir, filepath.FromSlash(name)) }
 

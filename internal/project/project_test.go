@@ -83,6 +83,28 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestIsAtEndsWhenFindWouldDiffer(t *testing.T) {
+	root := t.TempDir()
+	write(t, root+"/a/.errand/tooling.json", "{}")
+	write(t, root+"/b/.errand/tooling.json", "{}")
+	write(t, root+"/a/inner/.errand/tooling.json", "{}")
+	check(t, os.Symlink(root+"/a", root+"/current"))
+	p, err := Find(root + "/current")
+	check(t, err)
+	if !p.IsAt(root+"/current") || p.IsAt(root+"/a/inner") {
+		t.Error("it is not at its own folder alone")
+	}
+	check(t, os.Remove(root+"/current"))
+	check(t, os.Symlink(root+"/b", root+"/current"))
+	if p.IsAt(root + "/current") {
+		t.Error("it is at a link that leads elsewhere now")
+	}
+	check(t, os.RemoveAll(p.Dir))
+	if p.IsAt(root + "/a") {
+		t.Error("it is there after its removal")
+	}
+}
+
 func TestFileFollowsEdits(t *testing.T) {
 	path, parses := filepath.Join(t.TempDir(), "f"), 0
 	f := NewFile(path, func(data []byte) (*string, error) { parses++; return new(string(data)), nil })

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,6 +37,8 @@ type sqliteEngine struct {
 	writer, connection gate
 	session            *sqliteSession
 	closed             bool
+	// file is what the session opened.
+	file atomic.Pointer[fs.FileInfo]
 }
 
 func newSQLite(home string) *sqliteEngine {
@@ -143,7 +146,20 @@ func (e *sqliteEngine) open() (*sqliteSession, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.close())
 	}
+	if file, err := os.Stat(e.name()); err == nil {
+		e.file.Store(&file)
+	}
 	return s, nil
+}
+
+// Replaced reports whether the file in use has been moved or removed. No other process would see what is written to it.
+func (db *DB) Replaced() bool {
+	e, local := db.engine.(*sqliteEngine)
+	if !local || e.file.Load() == nil {
+		return false
+	}
+	now, _ := os.Stat(e.name())
+	return !os.SameFile(*e.file.Load(), now)
 }
 
 // locked runs fn in one process at a time. Racing creators would get BUSY

@@ -93,7 +93,9 @@ func find(tx *store.Tx, where string, args ...any) ([]*Token, error) {
 
 // Find returns the token whose secret has this Hash, or nil.
 func Find(tx *store.Tx, hash string) (*Token, error) {
-	found, err := find(tx, `WHERE hash IN (?, ?)`, hash, limitedMark+hash)
+	// For IN or OR, SQLite would build a table at every request.
+	found, err := find(tx, `WHERE hash = ? UNION ALL SELECT `+columns+` FROM service_tokens WHERE hash = ?`,
+		hash, limitedMark+hash)
 	if len(found) == 0 {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (a *app) pipeCommand() *cobra.Command {
 			signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGPIPE)
 			ctx, stop := signal.NotifyContext(context.WithoutCancel(cmd.Context()), syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			pipe.Serve(ctx, (&reopener{app: a}).open, a.server != nil, a.stdin, a.stdout)
+			pipe.Serve(ctx, (&reopener{app: a}).open, a.server != nil, polled(a.stdin), a.stdout)
 			return nil
 		},
 	}
@@ -33,14 +33,17 @@ func (a *app) pipeCommand() *cobra.Command {
 type reopener struct {
 	app *app
 	mu  sync.Mutex
-	// store is the database file of the app's service, once there is one.
-	store os.FileInfo
 }
 
 func (r *reopener) open(needsProject bool) (service.Backend, error) {
 	a := r.app
 	if a.server != nil {
 		return a.server, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := a.local; s != nil && s.Project != nil && s.Project.IsAt(a.projectDir) && !s.DB.Replaced() {
+		return s, nil
 	}
 	find := a.projectOrNone
 	if needsProject {
@@ -50,15 +53,13 @@ func (r *reopener) open(needsProject bool) (service.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if a.local != nil && sameProject(a.local.Project, p) && !r.storeReplaced() {
+	if a.local != nil && sameProject(a.local.Project, p) && !a.local.DB.Replaced() {
 		return a.local, nil
 	}
 	if a.local != nil { // it stays open for its calls, until the command ends
 		a.local.StopEvents()
 	}
-	a.local, r.store = nil, nil
+	a.local = nil
 	s, err := a.service(func() (*project.Project, error) { return p, nil })
 	if err != nil {
 		return nil, err
@@ -72,15 +73,4 @@ func (r *reopener) open(needsProject bool) (service.Backend, error) {
 
 func sameProject(a, b *project.Project) bool {
 	return a == nil && b == nil || a != nil && b != nil && a.Dir == b.Dir
-}
-
-// storeReplaced reports whether the file has been moved or removed. No other process would see what is written to it.
-func (r *reopener) storeReplaced() bool {
-	db := r.app.local.DB
-	if db.Shared() {
-		return false
-	}
-	was := r.store
-	r.store, _ = os.Stat(db.Path()) // it is made on its first use
-	return was != nil && (r.store == nil || !os.SameFile(was, r.store))
 }
