@@ -82,6 +82,9 @@ func (s *Server) serve(
 	defer context.AfterFunc(s.open, c.departure.Draining)()
 	defer context.AfterFunc(s.life, func() { c.departure.Cancel(remote.ErrLeft) })()
 	defer s.interrupts.expect(c, interruptID(p, asked.RequestID))()
+	if r.Header.Get(client.Receipts) != "" { // an earlier release names no receipt, and its clients must guess
+		w.Header().Set(client.Receipts, "1")
+	}
 	c.answer = newAnswer(w, r)
 	defer c.close()
 	if asked.Reply == client.AsRaw && c.frames {

@@ -133,6 +133,32 @@ def test_a_token_goes_only_to_its_server_and_is_never_shown(shop):
     assert [path for path, _ in shop.requests] == ["/under/v1/exec"]
 
 
+def test_a_toolset_goes_through_the_binary_to_a_server_that_lacks_its_routes(shop):
+    def no_route(handler):
+        error = {"error": f"the server has no route GET {handler.path}", "category": "not_found"}
+        handler.answer(404, json.dumps(error), [("Errand-Server", "1")])
+
+    tool = {"name": "shop_orders_list", "canonical_id": LIST, "description": "", "input_schema": {"type": "object"}}
+    shop.replies = [no_route, no_route, json.dumps({"tools": [tool]})]
+    options = {"server": f"http://127.0.0.1:{shop.server_port}", "token": "errand_x", "env": shop.env}
+    with fails(outcome="failed", suggested_action="upgrade the server, or install errand here"):
+        Errand(**options, binary=shop.project / "absent").toolset()
+    with Errand(**options) as errand:
+        assert [d.canonical_id for d in errand.toolset().definitions] == [LIST]
+    assert shop.requests[2][0].startswith("/v1/toolset?")
+
+
+def test_a_receipt_is_implied_only_by_a_server_that_names_none(shop):
+    result = {"data": {}, "call_id": "c", "request": {"method": "POST"}, "attempts": 1, "outcome": "succeeded"}
+    frame = json.dumps({"result": result}, separators=(",", ":"))
+    head = "HTTP/1.0 200 OK\r\nContent-Type: application/x-ndjson\r\n"
+    for echo in "Errand-Receipts: 1\r\n", "":
+        reply = f"{head}{echo}\r\n{frame}\n".encode()
+        shop.replies = [lambda handler, reply=reply: handler.wfile.write(reply)]
+        Errand(server=f"http://127.0.0.1:{shop.server_port}", token="errand_x").exec(CREATE, ORDER)
+    assert [path for path, _ in shop.requests] == ["/v1/exec", "/v1/exec", "/v1/calls/c/acknowledge"]
+
+
 def test_a_servers_certificate_is_checked(shop):
     cert, key = shop.project / "cert.pem", shop.project / "key.pem"
     made = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=errand"

@@ -34,6 +34,10 @@ const ANSWER_MS = 60_000;
 const INTERRUPT_MS = 3_000;
 // Shorter than proxies' usual 5 s: a call on a connection that is just being closed would be in doubt for nothing.
 const KEEP = { keepAlive: true, timeout: 4_000 };
+// The binary has the system's authorities where Node may not.
+const UNKNOWN_AUTHORITY = /SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF_SIGNATURE)/;
+// The binary can make a toolset of an earlier release's routes.
+const NO_TOOLSET = /^the server has no route \w+ \/v1\/toolset\//;
 
 type Get = (variable: string) => string;
 
@@ -211,6 +215,7 @@ class Server {
             ? (chunk: Buffer) => chunks.push(chunk)
             : byLine((line) => {
                 const frame = readFrame(line);
+                if ("errand-receipts" in response.headers) frame.acknowledge ??= ""; // none is implied
                 if (frame.result ?? frame.error) last = frame;
                 else if (frame.event) onEvent?.(frame.event);
                 else if (frame.body) call.download.write(Buffer.from(frame.body, "base64"));
@@ -261,8 +266,12 @@ class Server {
   #refusal({ statusCode = 0, statusMessage = "", headers }: IncomingMessage, text: string): Lost {
     const marked = "errand-server" in headers;
     const refusal = marked ? (tryParse(text) as Partial<Failure> | undefined) : undefined;
-    if (refusal?.category)
-      return { lost: { outcome: "failed", ...refusal } as Failure, doubt: false, final: statusCode !== 503 };
+    if (refusal?.category) {
+      const lost = { outcome: "failed", ...refusal } as Failure;
+      const forBinary = NO_TOOLSET.test(lost.error);
+      if (forBinary) lost.suggested_action = "upgrade the server, or install errand here";
+      return { lost, doubt: false, final: statusCode !== 503, forBinary };
+    }
     const status = `${String(statusCode)} ${http.STATUS_CODES[statusCode] ?? statusMessage}`;
     if (statusCode >= 500 || marked) return this.#broken(status, true); // a proxy cannot say how far the request got
     const lost: Failure = {
@@ -277,7 +286,8 @@ class Server {
 
   #broken(cause: unknown, sent: boolean): Lost {
     const server = `the server ${this.#url.origin}`;
-    const why = cause instanceof Error ? cause.message || String((cause as NodeJS.ErrnoException).code) : String(cause);
+    const code = String((cause as NodeJS.ErrnoException).code);
+    const why = cause instanceof Error ? cause.message || code : String(cause);
     const lost: Failure = {
       error: sent ? `the connection to ${server} was lost: ${why}` : `${server} cannot be reached: ${why}`,
       category: "network",
@@ -285,7 +295,7 @@ class Server {
       outcome: "failed",
       suggested_action: "check ERRAND_URL, and that the server is ready",
     };
-    return { lost, doubt: sent, final: false };
+    return { lost, doubt: sent, final: false, forBinary: !sent && UNKNOWN_AUTHORITY.test(code) };
   }
 }
 

@@ -50,6 +50,8 @@ export interface Lost {
   doubt: boolean;
   /** Another try would not help. */
   final: boolean;
+  /** Nothing was done, and the binary may get further. */
+  forBinary?: boolean;
 }
 
 export interface Watch {

@@ -2,7 +2,7 @@
 import { type Env, throughChild } from "./child.js";
 import { unsent } from "./error.js";
 import { isLoopback, parseServer, throughServer } from "./http.js";
-import type { Operation, Transport } from "./operation.js";
+import type { Operation, Send, Transport } from "./operation.js";
 import type { ClientOptions } from "./types.js";
 
 // Only the binary knows what these mean. Without it, a test would make real calls.
@@ -36,7 +36,22 @@ export function chooseTransport(client: ClientOptions, operation: Operation): Tr
     (token ? undefined : "a server with no ERRAND_TOKEN") ??
     (operation.fields.files ? "a toolset with files" : undefined) ??
     (isProxied(url, get) ? "HTTPS_PROXY" : undefined);
-  return need ? throughChild(client, env, need) : throughServer(url, token, get);
+  if (need) return throughChild(client, env, need);
+  return withFallback(throughServer(url, token, get), () => throughChild(client, env));
+}
+
+/** With no binary to fall back on, what went wrong with the server is the better error. */
+function withFallback(server: Transport, child: () => Transport): Transport {
+  return (operation, watch) => {
+    const first = server(operation, watch);
+    let second: Send | undefined;
+    return async (resent) => {
+      const end = await first(resent);
+      if (!("lost" in end && end.forBinary) || watch.signal?.aborted) return end;
+      const other = await (second ??= child()(operation, watch))(resent);
+      return "lost" in other && other.final && !other.doubt ? end : other;
+    };
+  };
 }
 
 function isProxied({ hostname }: URL, get: (name: string) => string): boolean {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, request as forward } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "node:util";
@@ -59,8 +59,10 @@ testBoth("calls overlap, and closing waits for them", async (t) => {
 
 test("the child finds the project, the store and the environment as a command would", async (t) => {
   const { errand, cli, env, requests, project } = await openShop(t);
-  await errand.exec(create, order, { key: "k" });
   await errand.exec(list);
+  rmSync(env.ERRAND_HOME, { recursive: true }); // after the one request that made the store, and then after several
+  await errand.exec(create, order, { key: "k" });
+  assert.equal(cli("calls", "list").calls.length, 1);
   cli("remove", list);
   await assert.rejects(errand.exec(list), /not enabled/);
   rmSync(env.ERRAND_HOME, { recursive: true });
@@ -133,8 +135,55 @@ test("a server's certificate is checked", async (t) => {
   const token = tokenFor(shop, "agent");
   const { url: server, stop } = await serve(shop, "--tls-cert", cert, "--tls-key", key);
   shop.cleanups.push(stop);
-  await failure(new Errand({ server, token }).exec(create, order), { category: "network", outcome: "failed" });
+  const untrusting = [binary, join(shop.project, "absent")].map((binary) => new Errand({ server, token, binary }));
+  await Promise.all(untrusting.map((errand) => failure(errand.exec(create, order), { category: "network", outcome: "failed" })));
   const errand = new Errand({ server, token, env: { SSL_CERT_FILE: cert } });
   for (const amount of [1, 2]) assert.deepEqual((await errand.exec(create, { body: { amount } })).data, { amount });
   assert.equal(shop.requests.length, 2);
+  if (process.platform !== "linux") return;
+  // Only the binary finds an authority here.
+  const trusting = new Errand({ server, token, env: { SSL_CERT_DIR: shop.project } });
+  for (const made of [3, 4]) {
+    await trusting.exec(create, order);
+    assert.equal(shop.requests.length, made);
+  }
+});
+
+// Stands before a shop's server, and notes each path. `refuse` may answer in its place.
+async function front({ options, cleanups }, refuse = () => false) {
+  const paths = [];
+  const proxy = createServer((request, response) => {
+    const { method, headers, url } = request;
+    paths.push(url);
+    const pass = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    if (!refuse(request, response)) request.pipe(forward(options.server + url, { method, headers }, pass));
+  }).listen(0, "127.0.0.1");
+  await once(proxy, "listening");
+  cleanups.push(() => proxy.close().closeAllConnections());
+  return { server: `http://127.0.0.1:${proxy.address().port}`, paths };
+}
+
+test("a toolset goes through the binary to a server that lacks its routes (server)", async (t) => {
+  const shop = await openShop(t);
+  const { server } = await front(shop, ({ method, url }, response) => {
+    const error = { error: `the server has no route ${method} ${url}`, category: "not_found", retryable: false };
+    const lacks = /^\/v1\/toolset\/(call|definitions)/.test(url);
+    return lacks && response.writeHead(404, { "Errand-Server": "1" }).end(JSON.stringify(error));
+  });
+  const advice = { outcome: "failed", suggested_action: "upgrade the server, or install errand here" };
+  await failure(shop.connect({ server }).toolset(), advice);
+  const tools = await shop.connect({ server, binary }).toolset();
+  const told = await tools.dispatch({ type: "tool_use", id: "1", name: "shop_orders_create", input: order });
+  assert.deepEqual([JSON.parse(told.content).data, shop.requests.length], [order.body, 1]);
+});
+
+test("a read is one request, even by POST (server)", async (t) => {
+  const shop = await openShop(t);
+  const file = join(shop.project, ".errand/integrations/manifest.json");
+  const manifest = JSON.parse(readFileSync(file));
+  manifest["shop.shop"].execution_policy.tools = { [create]: { effect: "read" } };
+  writeFileSync(file, JSON.stringify(manifest));
+  const { server, paths } = await front(shop);
+  for (const tool of [list, create]) await shop.connect({ server }).exec(tool);
+  assert.deepEqual(paths, ["/v1/exec", "/v1/exec"]);
 });

@@ -43,6 +43,7 @@ _SILENCE_SECONDS = 12  # a call's stream has a heartbeat every 3 s
 _ANSWER_SECONDS = 60
 _INTERRUPT_SECONDS = 3  # after an interrupt, the server has this long to say how the call ended
 _IDLE_SECONDS = 4  # under proxies' usual 5: a call on a connection that is being closed would be in doubt for nothing
+_NO_TOOLSET = r"the server has no route \w+ /v1/toolset/"  # the binary can make one of an earlier release's routes
 
 
 class Address(NamedTuple):
@@ -161,7 +162,7 @@ class _Server:
         if output := fields.pop("output", None):
             check_output(output)
             fields["reply"] = "file"
-        uploads, fresh = Uploads(args), True
+        uploads, fresh, resumes = Uploads(args), True, "resume" in fields or "run_id" in fields
 
         def send(resent: bool) -> Frame | Lost:
             nonlocal fresh
@@ -175,7 +176,7 @@ class _Server:
                     end = self._send("POST", route.removeprefix("POST "), body, watch, call)
                     if isinstance(end, Lost):  # only the server knows what became of a request id that it has had
                         return end._replace(failure={**end.failure, "outcome": "failed"}) if fresh else end
-                    if end.result and route == EXEC and not (end.acknowledge or {"resume", "run_id"} & set(fields)):
+                    if end.result and route == EXEC and end.acknowledge is None and not resumes:
                         end = end._replace(acknowledge=_implied_receipt(end.result.value))
                     if end.result:
                         return download.keep(end)
@@ -216,7 +217,8 @@ class _Server:
         except ErrandError as error:  # what was left unfinished from this side cannot have been acted on
             return Lost(error.failure, final=True)
         except (OSError, http.client.HTTPException, ValueError) as error:
-            return self._broken(str(error) or type(error).__name__, sent)
+            untrusted = isinstance(error, ssl.SSLCertVerificationError)  # Python may lack the system's authorities
+            return self._broken(str(error) or type(error).__name__, sent)._replace(for_binary=untrusted and not sent)
         finally:
             ended.set()
             if reusable and not watch.stopped:
@@ -242,7 +244,9 @@ class _Server:
         marked = response.getheader("Errand-Server") is not None
         refusal = try_loads(response.read(1 << 20).decode(errors="replace")) if marked else None
         if isinstance(refusal, dict) and "category" in refusal:
-            return Lost(refusal, final=response.status != 503)
+            if for_binary := bool(re.match(_NO_TOOLSET, str(refusal.get("error")))):
+                refusal["suggested_action"] = "upgrade the server, or install errand here"
+            return Lost(refusal, final=response.status != 503, for_binary=for_binary)
         status = f"{response.status} {http.client.responses.get(response.status, '')}".strip()
         if response.status >= 500 or marked:  # a proxy cannot say how far the request got
             return self._broken(status, True)
@@ -264,6 +268,8 @@ def _read_object(response: http.client.HTTPResponse) -> Frame:
 def _read_stream(response: http.client.HTTPResponse, watch: Watch, download: Download) -> Frame:
     while (line := response.readline()).endswith(b"\n"):
         frame = read_frame(line)
+        if frame.acknowledge is None and response.getheader("Errand-Receipts"):
+            frame = frame._replace(acknowledge="")  # none is implied
         if frame.result or frame.error:
             return frame
         if frame.event:

@@ -63,6 +63,7 @@ class Lost(NamedTuple):
     failure: Failure
     doubt: bool = False  # the other side may have acted on it
     final: bool = False  # another try would not help
+    for_binary: bool = False  # nothing was done, and the binary may get further
 
 
 def failure(category: str, message: str, **more: object) -> Failure:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ._child import through_child
 from ._error import unsent
 from ._http import Address, parse_server, through_server
-from ._operation import Operation, Settings, Transport
+from ._operation import Frame, Lost, Operation, Send, Settings, Transport, Watch
 
 # Only the binary knows what these mean. Without it, a test would make real calls.
 _TESTING = "ERRAND_DEMO", "ERRAND_RECORD", "ERRAND_REPLAY", "ERRAND_FAULTS"
@@ -30,7 +30,27 @@ def choose_transport(settings: Settings, operation: Operation) -> Transport:
         return through_child(settings, "a toolset with files")
     if _is_proxied(address, get):
         return through_child(settings, "HTTPS_PROXY")
-    return through_server(address, token, get)
+    return _with_fallback(through_server(address, token, get), settings)
+
+
+def _with_fallback(server: Transport, settings: Settings) -> Transport:
+    """With no binary to fall back on, what went wrong with the server is the better error."""
+
+    def transport(operation: Operation, watch: Watch) -> Send:
+        first, second = server(operation, watch), None
+
+        def send(resent: bool) -> Frame | Lost:
+            nonlocal second
+            end = first(resent)
+            if not (isinstance(end, Lost) and end.for_binary) or watch.stopped:
+                return end
+            second = second or through_child(settings)(operation, watch)
+            other = second(resent)
+            return end if isinstance(other, Lost) and other.final and not other.doubt else other
+
+        return send
+
+    return transport
 
 
 def _is_proxied(address: Address, get: Callable[[str], str]) -> bool:
