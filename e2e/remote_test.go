@@ -98,6 +98,8 @@ func TestRemoteCommandPrintsWhatTheLocalOneDoes(t *testing.T) {
 	remote, _ := served(owner, "admin", io.Discard)
 	ids := regexp.MustCompile(`(call|apr|nw|pol|batch)_[0-9a-v]{24}(_\d)?`)
 	varying := regexp.MustCompile(`\d{4}-\d\d-\d\d[T ][\d:.]+Z?|"(duration|mean|max|queued)_ms":\d+,?|boundary=\w+|"requested_at":\d+|"(decided_by|requested_by|settled_by_name)":"[^"]+"|` + regexp.QuoteMeta(suite.Dir) + `/user-\d+`)
+	// In a table too, the asker is the system's user here, and the token there.
+	asker := regexp.MustCompile(`(ASKED BY|pending  )[\w.-]* +`)
 	latest := map[*rig.Project]map[string]string{local.Project: {}, remote.Project: {}}
 	run := func(u user, line string) string {
 		args := strings.Fields(line)
@@ -118,6 +120,7 @@ func TestRemoteCommandPrintsWhatTheLocalOneDoes(t *testing.T) {
 		for _, id := range ids.FindAllStringSubmatch(text, -1) {
 			latest[u.Project][id[1]] = id[0]
 		}
+		text = asker.ReplaceAllString(text, "$1 ")
 		return varying.ReplaceAllString(ids.ReplaceAllString(text, "${1}_ID"), "")
 	}
 	for _, u := range []user{local, remote} {

@@ -49,8 +49,8 @@ func TestAProvidersNameLeadsToNoSecretOfErrands(t *testing.T) {
 
 // A new setting fails this test until it is reserved, or listed here as holding no secret.
 func TestEverySettingIsReservedOrHarmless(t *testing.T) {
-	harmless := strings.Fields(`AUDIT_DAYS AUDIT_ROWS BIN COMPAT HOME JQ_CHILD KEYRING PROJECT
-		TEST_DATABASE_URL URL WORKSPACE`)
+	harmless := strings.Fields(`AUDIT_DAYS AUDIT_ROWS BIN COMPAT DEMO FAULTS HOME JQ_CHILD KEYRING PROJECT
+		RECORD REPLAY TEST_DATABASE_URL URL WORKSPACE`)
 	setting, found := regexp.MustCompile(`"ERRAND_([A-Z_]+)"`), 0
 	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
