@@ -1,7 +1,6 @@
 package vault
 
 import (
-	"bytes"
 	"context"
 	"crypto/ecdh"
 	"crypto/hkdf"
@@ -13,14 +12,13 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	boxHeaderName = "kept.json"
 	boxKeyFile    = "kept.key"
-	// A sealed value begins with the format and this much of its public key.
-	keyIDLength = 8
 	// A key that could not be found is not looked for again so soon, since a list opens many values.
 	searchAgainAfter = 10 * time.Second
 )
@@ -41,7 +39,9 @@ type Box struct {
 	creating chan struct{}
 
 	opened sync.Map // key id → foundKey
-	given  sync.Map // the environment's key → its hpke.PublicKey, which costs half as much as a Seal
+	given  sync.Map // the environment's key → its hpke.PublicKey, which is slow to derive
+
+	latest atomic.Pointer[exchange]
 }
 
 type foundKey struct {
@@ -63,8 +63,14 @@ func (b *Box) Seal(ctx context.Context, name string, plain []byte) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := hpke.Seal(public, hpke.HKDFSHA256(), hpke.AES256GCM(), []byte(name), plain)
-	return append(prefixOf(public), sealed...), err
+	x := b.latest.Load()
+	if !x.goodFor(public) {
+		if x, err = newExchange(public); err != nil {
+			return nil, err
+		}
+		b.latest.Store(x)
+	}
+	return x.seal(name, plain), nil
 }
 
 // Open undoes Seal. Its error says why not, for a person.
@@ -72,19 +78,19 @@ func (b *Box) Open(ctx context.Context, name string, sealed []byte) ([]byte, err
 	if len(sealed) <= 1+keyIDLength {
 		return nil, fmt.Errorf("there was no key to encrypt it with; set %s", keyVariable)
 	}
-	prefix, body := sealed[:1+keyIDLength], sealed[1+keyIDLength:]
-	cached, _ := b.opened.Load(string(prefix))
+	keyID := string(sealed[1 : 1+keyIDLength])
+	cached, _ := b.opened.Load(keyID)
 	found, _ := cached.(foundKey)
 	if found.key == nil && time.Since(found.at) > searchAgainAfter {
-		found.key, found.err = b.privateKey(ctx, prefix)
+		found.key, found.err = b.privateKey(ctx, keyID)
 		if found.at = time.Now(); ctx.Err() == nil {
-			b.opened.Store(string(prefix), found)
+			b.opened.Store(keyID, found)
 		}
 	}
 	if found.err != nil {
 		return nil, found.err
 	}
-	plain, err := hpke.Open(found.key, hpke.HKDFSHA256(), hpke.AES256GCM(), []byte(name), body)
+	plain, err := unseal(found.key, name, sealed)
 	if err != nil {
 		return nil, fmt.Errorf("it %w", ErrDamaged)
 	}
@@ -101,7 +107,7 @@ func (b *Box) Check(ctx context.Context) error {
 	}
 	public, err := b.publicKey(ctx)
 	if err == nil {
-		_, err = b.privateKey(ctx, prefixOf(public))
+		_, err = b.privateKey(ctx, keyIDOf(public))
 	}
 	return err
 }
@@ -109,10 +115,6 @@ func (b *Box) Check(ctx context.Context) error {
 // keyIsGiven reports whether the key can only be the environment's.
 func (b *Box) keyIsGiven() bool {
 	return b.keys.shared || strings.TrimSpace(os.Getenv(keyVariable)) != ""
-}
-
-func prefixOf(public hpke.PublicKey) []byte {
-	return append([]byte{format}, public.Bytes()[:keyIDLength]...)
 }
 
 // deriveBoxKey cannot fail with lengths that are fixed.
@@ -182,9 +184,9 @@ func (b *Box) create(ctx context.Context) (*boxHeader, error) {
 
 // privateKey finds the key of a sealed value. The vault's is tried too, since
 // a process with no keyring may have been given that one in its environment.
-func (b *Box) privateKey(ctx context.Context, prefix []byte) (hpke.PrivateKey, error) {
+func (b *Box) privateKey(ctx context.Context, keyID string) (hpke.PrivateKey, error) {
 	fitting := func(text string) hpke.PrivateKey {
-		if key := deriveBoxKey(strings.TrimSpace(text)); bytes.Equal(prefixOf(key.PublicKey()), prefix) {
+		if key := deriveBoxKey(strings.TrimSpace(text)); keyIDOf(key.PublicKey()) == keyID {
 			return key
 		}
 		return nil
@@ -192,7 +194,7 @@ func (b *Box) privateKey(ctx context.Context, prefix []byte) (hpke.PrivateKey, e
 	if key := fitting(os.Getenv(keyVariable)); key != nil {
 		return key, nil
 	}
-	if h, _ := b.header(ctx, boxHeaderName); h != nil && bytes.HasPrefix(h.Public, prefix[1:]) {
+	if h, _ := b.header(ctx, boxHeaderName); h != nil && strings.HasPrefix(string(h.Public), keyID) {
 		text, err := b.keys.fetch(ctx, h.Place)
 		if key := fitting(text); key != nil {
 			return key, nil

@@ -1,10 +1,14 @@
 package vault
 
 import (
+	"encoding/base64"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func (m *machine) box() *Box { return NewBox(m.process().keys) }
@@ -78,4 +82,57 @@ func TestABoxLeavesTheVaultItsOwnKey(t *testing.T) {
 	m.put("shop", "a credential")
 	m.keyIsIn(InKeyring)
 	m.opens(m.box(), "a", sealed, "a request")
+}
+
+// These are stored values, and are never changed.
+func TestEachFormatOfABoxOpens(t *testing.T) {
+	m := newMachine(t, false)
+	t.Setenv(keyVariable, strings.Repeat("k", 32))
+	for format, text := range map[byte]string{
+		ownExchange:    "AQaAl76R5iHS9xdLg4CQq+IQuwjvwcclhOLhYmtAuvVEkYBOL9XktQ0/FPZJvCJ5pBs6dC96Bnu+FQ20mPfInjoU",
+		sharedExchange: "AgaAl76R5iHSKlGNXXKT+CzQVFZUNjlcB2iJ8y3HhAGeGoUKLEeRWS1Q/JmdMKTZsrEPtWI7b8ba2fbD6a2Mr0KY5tkMM+YmIC0ZmzMg",
+	} {
+		sealed, err := base64.StdEncoding.DecodeString(text)
+		if err != nil || sealed[0] != format {
+			t.Fatal(format, err)
+		}
+		m.opens(m.box(), "a", sealed, "a request")
+		m.opens(m.box(), "b", sealed, ErrDamaged.Error())
+		for i := range sealed {
+			changed := slices.Clone(sealed)
+			changed[i] ^= 3
+			for _, damaged := range [][]byte{changed, sealed[:i]} {
+				if plain, err := m.box().Open(t.Context(), "a", damaged); err == nil {
+					t.Errorf("format %d, damaged at %d, gave %q", format, i, plain)
+				}
+			}
+		}
+	}
+}
+
+func TestAnExchangeIsSharedForAMinuteAndOneKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMachine(t, false)
+		b := m.box()
+		seal := func() (exchange, ciphertext string) {
+			sealed, err := b.Seal(t.Context(), "a", []byte("a request"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			m.opens(m.box(), "a", sealed, "a request")
+			const head = 1 + keyIDLength + encapsulatedLength
+			return string(sealed[:head]), string(sealed[head:])
+		}
+		first, once := seal()
+		time.Sleep(59 * time.Second)
+		if second, twice := seal(); second != first || twice == once {
+			t.Errorf("the same exchange: %t; the same ciphertext: %t", second == first, twice == once)
+		}
+		time.Sleep(time.Second)
+		later, _ := seal()
+		t.Setenv(keyVariable, strings.Repeat("k", 32))
+		if other, _ := seal(); later == first || other == later {
+			t.Errorf("kept after a minute: %t; for another key: %t", later == first, other == later)
+		}
+	})
 }
