@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/errand/errand/internal/catalog/execution"
 	"github.com/errand/errand/internal/fault"
@@ -20,21 +21,35 @@ func (c *Call) identityFields() ([]string, error) {
 	if !c.guarded() {
 		return nil, nil
 	}
-	for _, field := range c.Policy.Identity {
-		switch err := c.Args.CheckField(field); {
-		case err == nil:
-		case c.Policy.PresetsIdentity(): // another edition of the description, where the rest may say too little
-			return nil, nil
-		default:
-			e := fault.New(fault.Config, "the identity of %s cannot be used: %w", c.Entry.Tool.ID, err)
-			return nil, fault.Hinted(e, "mend it in manifest.json. End a field with ? if the description leaves it out")
-		}
+	switch err := c.checkIdentity(); {
+	case err == nil:
+	case c.Policy.PresetsIdentity(): // another edition of the description, where the rest may say too little
+		return nil, nil
+	default:
+		e := fault.New(fault.Config, "the identity of %s cannot be used: %w", c.Entry.Tool.ID, err)
+		return nil, fault.Hinted(e, "mend it in manifest.json. End a field with ? if the description leaves it out")
 	}
 	// The body may have its content in fields that the preset does not know.
 	if c.Policy.PresetsIdentity() && !slices.ContainsFunc(c.Policy.Identity, c.Args.HasBodyField) {
 		return nil, nil
 	}
 	return c.Policy.Identity, nil
+}
+
+// identityCheck says whether a tool has every field that its identity names.
+type identityCheck struct {
+	once sync.Once
+	err  error
+}
+
+func (c *Call) checkIdentity() error {
+	check := c.identityCheck
+	check.once.Do(func() {
+		for i := 0; i < len(c.Policy.Identity) && check.err == nil; i++ {
+			check.err = c.Args.CheckField(c.Policy.Identity[i])
+		}
+	})
+	return check.err
 }
 
 // describeLikeness lets later calls know a write by its looks, and says whether this one is checked.

@@ -98,6 +98,8 @@ type resolved struct {
 	written  string
 	entry    *catalog.Entry
 	schemas  *schema.Memo
+	// identityCheck is made with the first call's arguments, and rests on the tool alone.
+	identityCheck *identityCheck
 }
 
 // LookUp begins a call by finding its tool and the tool's settings. With an error the call is good only for Fail.
@@ -116,7 +118,7 @@ func (c *Call) lookUp(ctx context.Context) (err error) {
 	known, _ := c.tools.Load(c.Request.Tool)
 	c.resolved, _ = known.(resolved)
 	if written := c.Entry.Integration.Written(c.Entry.Mode); c.entry != c.Entry || c.written != written {
-		c.resolved = resolved{entry: c.Entry, schemas: new(schema.Memo), written: written}
+		c.resolved = resolved{entry: c.Entry, schemas: new(schema.Memo), written: written, identityCheck: &identityCheck{}}
 		c.Endpoint, _ = c.Entry.Endpoint() // Prepare says why not
 		c.Policy, err = c.Entry.Policy()
 		if err != nil {

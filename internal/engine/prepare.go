@@ -86,6 +86,8 @@ func (c *Call) bind(args *doc.Object, noValidate bool) (err error) {
 	t := c.parent.Widen(c.Entry.Tool, &opts)
 	if t == c.Entry.Tool {
 		opts.Schemas = c.schemas
+	} else {
+		c.identityCheck = &identityCheck{}
 	}
 	if with := c.Policy.Idempotency.BodyWith; with.Len() > 0 && c.makesKey() {
 		// A first binding shows what the caller gave, however it was spelt.
