@@ -17,7 +17,7 @@ const (
 	// A result this new is most likely on its way to a caller who makes calls in parallel.
 	deliveryTakes = 2 * time.Second
 	// indexed picks the rows in a table's index of prints.
-	indexed = `live = TRUE AND likeness <> ''`
+	indexed = isLive + ` AND likeness <> ''`
 )
 
 // candidate is an open record whose print does not plainly differ from the claim's.

@@ -9,6 +9,10 @@ import (
 	"github.com/errand/errand/internal/store"
 )
 
+// isLive begins a search of an index that starts with live. Shown a plain TRUE, which few records have,
+// PostgreSQL takes any such index to be as good as another, and may read every open record through the wrong one.
+const isLive = `live = (SELECT TRUE)`
+
 // Book is a table of records that [Decide] judges: the calls, or the runs.
 type Book interface {
 	Table() Table

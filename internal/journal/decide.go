@@ -198,7 +198,7 @@ func (d *decision) byOpenWrite() error {
 	if !d.claim.Guarded {
 		return nil
 	}
-	records, err := d.sameCalls(`live = TRUE`, "id")
+	records, err := d.sameCalls(isLive, "id")
 	// This caller's own earlier try comes before anyone else's.
 	slices.SortStableFunc(records, func(a, b *Call) int { return d.rank(a) - d.rank(b) })
 	return d.meetEach(records, err, d.meetOpen)

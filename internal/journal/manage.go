@@ -139,7 +139,8 @@ func (j *Journal) Prune(tx *store.Tx, before store.Time, limit int) (int64, erro
 	if err := tx.SweepLocks(); err != nil {
 		return 0, err
 	}
-	return tx.Count(`DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id < ? AND NOT live AND state <> ?
+	// NOT live could be searched for in an index, which has nearly every call under it.
+	return tx.Count(`DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id < ? AND live IS NOT TRUE AND state <> ?
 		AND keep_until < ? AND result IS NULL ORDER BY id LIMIT ?`+tx.SkipLocked()+`)`,
 		store.FirstID("call", before), fault.Unknown, now, limit)
 }

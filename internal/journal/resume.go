@@ -68,7 +68,7 @@ func (d *decision) byWaitingResult() error {
 	if d.claim.Guarded || !d.claim.Approvable {
 		return nil
 	}
-	records, err := d.sameCalls(`live = TRUE`, "id")
+	records, err := d.sameCalls(isLive, "id")
 	return d.meetEach(records, err, func(r *Call) error {
 		switch {
 		case !r.waits || !r.Pending || !d.claim.owns(r) || r.Account != d.claim.Account:
@@ -85,7 +85,7 @@ func (d *decision) byWaitingResult() error {
 // HasWaiting reports whether an approver may have left a result for the call that is known by same.
 func (j *Journal) HasWaiting(ctx context.Context, same string) (found bool) {
 	_ = j.db.Look(ctx, func(tx *store.Tx) (err error) { // the call meets the same failure next
-		found, err = tx.Get([]any{new(string)}, `SELECT id FROM calls WHERE live = TRUE AND same = ? LIMIT 1`, same)
+		found, err = tx.Get([]any{new(string)}, `SELECT id FROM calls WHERE `+isLive+` AND same = ? LIMIT 1`, same)
 		return err
 	})
 	return found

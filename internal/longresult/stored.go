@@ -134,8 +134,8 @@ func (s *stored) getResult(ctx context.Context, owner Owner, handle string) (*Re
 
 // Prune removes some of what has expired. A reply stays for as long as the journal has its call's result.
 func Prune(ctx context.Context, db *store.DB) error {
-	return remove(ctx, db, `SELECT id FROM long_results WHERE expires_at <= ? AND NOT EXISTS
-		(SELECT 1 FROM calls WHERE calls.id = call_id AND (live OR result IS NOT NULL)) LIMIT 1000`, store.Now())
+	return remove(ctx, db, `SELECT id FROM long_results WHERE expires_at <= ?
+		AND (SELECT live OR result IS NOT NULL FROM calls WHERE calls.id = call_id) IS NOT TRUE LIMIT 1000`, store.Now())
 }
 
 // remove deletes the results whose ids a query gives, each in a transaction of its own.

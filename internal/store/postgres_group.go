@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxMembers = 32
+	maxMembers = 16
 	// A transaction with a longer value goes alone, within its caller's share, so that nobody waits while it is sent.
 	maxGroupedValue = 256 << 10
 	// A group waits no longer than this for others to end, so a distant database or a stuck connection delays it little.

@@ -62,12 +62,13 @@ func (s *postgresSession) free(name string) (bool, error) {
 }
 
 func (*postgresSession) mayBeFree(column string) string {
-	return `coalesce((SELECT expires_at < ` + databaseNow + ` FROM leases WHERE name = ` + column + `), TRUE)`
+	named := `name = ` + column + ` COLLATE "default"` // that of the leases' index, which no other comparison can use
+	return `coalesce((SELECT expires_at < ` + databaseNow + ` FROM leases WHERE ` + named + `), TRUE)`
 }
 
 func (s *postgresSession) sweep() error {
-	return s.exec(`DELETE FROM leases WHERE name IN
-		(SELECT name FROM leases WHERE expires_at < `+databaseNow+` - ? FOR UPDATE SKIP LOCKED)`,
+	return s.exec(`DELETE FROM leases WHERE name = ANY(ARRAY
+		(SELECT name FROM leases WHERE expires_at < `+databaseNow+` - ? FOR UPDATE SKIP LOCKED))`,
 		[]any{leaseMemory.Milliseconds()})
 }
 
@@ -167,10 +168,12 @@ func (ls *leases) renew(ctx context.Context, conn *pgx.Conn, held []*lease) *pgx
 	}
 	// Calls that end wait for these rows, so it does not wait for the disk. A lost renewal is only a failed one.
 	batch := &pgx.Batch{}
-	batch.Queue(noSync)
+	batch.Queue(noSync + byIndex)
 	// It skips a row that a transaction is deciding on, so the two cannot deadlock.
-	batch.Queue(`UPDATE leases SET expires_at = `+databaseNow+` + $1 WHERE name IN
-		(SELECT name FROM leases WHERE name = ANY($2) AND token = ANY($3) FOR UPDATE SKIP LOCKED)`,
+	// It has no join, which for a table that is thought empty could compare each lease with each.
+	batch.Queue(`UPDATE leases SET expires_at = `+databaseNow+` + $1 WHERE name = ANY(ARRAY(SELECT
+		(SELECT name FROM leases WHERE name = own.name AND token = own.token FOR UPDATE SKIP LOCKED)
+		FROM unnest($2::text[], $3::text[]) own (name, token)))`,
 		leaseTerm.Milliseconds(), names, tokens)
 	if conn.SendBatch(ctx, batch).Close() != nil {
 		conn.Close(ctx)

@@ -25,8 +25,8 @@ const (
 	opening = clock + ", set_config('errand.format', $1, TRUE)"
 
 	noSync    = "SELECT set_config('synchronous_commit', 'off', TRUE)"
-	lockAlone = opening + " FROM pg_advisory_xact_lock" + storeLock
-	lockKeys  = opening + ", count(pg_advisory_xact_lock(k # hashtext(current_schema())))" +
+	lockAlone = opening + afresh + " FROM pg_advisory_xact_lock" + storeLock
+	lockKeys  = opening + byIndex + ", count(pg_advisory_xact_lock(k # hashtext(current_schema())))" +
 		" FROM pg_advisory_xact_lock_shared" + storeLock + ", unnest($2::bigint[]) k"
 
 	// A transaction that needs more keys or more tries than this runs alone, which always ends.
@@ -174,8 +174,10 @@ func (s *postgresSession) begin() error {
 			s.queue = append(s.queue, statement{query: "SET LOCAL lock_timeout = '100ms'"})
 		}
 	}
-	last := statement{query: clock, read: s.readClock}
+	last := statement{query: clock + byIndex, read: s.readClock}
 	switch format := s.engine.format; {
+	case s.plan.mode == reading:
+		last.query = clock + afresh
 	case s.plan.exclusive():
 		s.queue = append(s.queue, statement{lockAlone, []any{format}, s.readClock})
 		return s.flush()

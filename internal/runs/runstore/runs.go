@@ -215,12 +215,13 @@ func (r *Run) Stop(tx *store.Tx, state State, outcome []byte, why *fault.Error) 
 // Prune removes up to limit runs that last moved before a time. One stays while
 // it guards a write against the same call, or a name leads to it.
 func Prune(tx *store.Tx, before store.Time, limit int) (int64, error) {
-	if err := errors.Join(reapAll(tx), tx.Exec(`DELETE FROM run_names WHERE expires_at <= ? AND NOT EXISTS
-		(SELECT 1 FROM runs WHERE id = run_id AND live)`, store.Now())); err != nil {
+	if err := errors.Join(reapAll(tx), tx.Exec(`DELETE FROM run_names WHERE expires_at <= ?
+		AND (SELECT live FROM runs WHERE id = run_id) IS NOT TRUE`, store.Now())); err != nil {
 		return 0, err
 	}
-	old, err := find(tx, `id < ? AND updated_at < ? AND state <> ? AND NOT (live AND (wrote OR updated_at > ?))
-		AND NOT EXISTS (SELECT 1 FROM run_names WHERE run_id = runs.id AND expires_at > ?) ORDER BY id LIMIT ?`,
+	// With + 0, no index but those of the ids can be chosen.
+	old, err := find(tx, `id < ? AND updated_at + 0 < ? AND state <> ? AND NOT (live AND (wrote OR updated_at > ?))
+		AND NOT EXISTS (SELECT 1 FROM run_names WHERE run_id = runs.id AND expires_at + 0 > ?) ORDER BY id LIMIT ?`,
 		store.FirstID("run", before), before, Running, store.Now().Add(-journal.IdleAfter), store.Now(), limit)
 	var keys store.Keys
 	for _, r := range old {

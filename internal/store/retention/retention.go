@@ -115,8 +115,9 @@ func pruneAttempts(tx *store.Tx, before store.Time, keep int64) (int64, error) {
 	if !due || err != nil {
 		return 0, err
 	}
+	// Each row's call is looked up. Given NOT EXISTS, PostgreSQL would search all calls for the few that are open.
 	const old = `FROM attempts WHERE seq IN (SELECT seq FROM attempts a
-		WHERE NOT EXISTS (SELECT 1 FROM calls WHERE id = a.call_id AND (live OR state = 'unknown')) ORDER BY seq LIMIT ?)
+		WHERE (SELECT live OR state = 'unknown' FROM calls WHERE id = a.call_id) IS NOT TRUE ORDER BY seq LIMIT ?)
 		AND ` + past
 	if err := tx.Exec(`DELETE FROM kept WHERE id IN (SELECT call_id `+old+`)`, step, before, keep); err != nil {
 		return 0, err
