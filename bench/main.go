@@ -54,6 +54,7 @@ func rows() []row {
 		{"server", serverThroughput},
 		{"fleet", distantDatabase},
 		{"dbos", besideDBOS},
+		{"growth", afterGrowth},
 		{"waiters", besideWaiters},
 		{"shares", manyShares},
 		{"server-memory", serverMemory},
@@ -97,7 +98,7 @@ func run() error {
 	flag.IntVar(&b.kills, "kills", 100_000, "kills in the crash row, over all its doors")
 	flag.IntVar(&b.sequences, "sequences", 1_000_000, "sequences in the explore row")
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the crash and explore rows")
-	flag.DurationVar(&b.soak, "soak", 5*time.Minute, "length of the server-memory row on each store")
+	flag.DurationVar(&b.soak, "soak", 5*time.Minute, "length of the growth row, and of server-memory on each store")
 	peer := flag.String("peer", "", "only act as the peer with this `name`, for a row")
 	flag.Parse()
 	if *peer != "" {

@@ -203,6 +203,33 @@ func distantDatabase(ctx context.Context, b *bench) ([]line, error) {
 	}, nil
 }
 
+// afterGrowth compares a replica whose store has had a steady load with one whose store is new.
+func afterGrowth(ctx context.Context, b *bench) ([]line, error) {
+	t, err := b.newTeam(ctx, b.provider)
+	if err != nil {
+		return nil, err
+	}
+	defer t.stop()
+	grown, errGrown := t.serverWriter(ctx, b.Rig, 0)
+	fresh, errFresh := t.serverWriter(ctx, b.Rig, 0)
+	if err := errors.Join(errGrown, errFresh); err != nil {
+		return nil, err
+	}
+	writes := 0
+	for start := time.Now(); time.Since(start) < b.soak; {
+		n, err := grown()
+		if writes += n; err != nil {
+			return nil, err
+		}
+	}
+	rates, err := b.rates(grown, fresh)
+	if err != nil {
+		return nil, err
+	}
+	work := fmt.Sprintf("Acknowledged writes by 64 clients, after %d in %s", writes, b.soak)
+	return []line{atLeast(work, rates[0], "on a new store", rates[1], 0.8)}, nil
+}
+
 func besideDBOS(ctx context.Context, b *bench) ([]line, error) {
 	provider := newServer()
 	provider.Start()
