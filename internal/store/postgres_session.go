@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -102,10 +103,12 @@ func (s *postgresSession) send(n int) error {
 	results := s.conn.SendBatch(ctx, batch)
 	var readErr error
 	for i := 0; i < len(queue) && s.failure == nil; i++ {
-		rows, _ := results.Query() // rows has the error too
-		if queue[i].read != nil {
-			readErr = cmp.Or(readErr, queue[i].read(rows))
+		if queue[i].read == nil {
+			_, s.failure = results.Exec()
+			continue
 		}
+		rows, _ := results.Query() // rows has the error too
+		readErr = cmp.Or(readErr, queue[i].read(rows))
 		rows.Close()
 		s.failure = rows.Err()
 	}
@@ -313,7 +316,7 @@ func plain(args []any) []any {
 	values := make([]any, len(args))
 	for i, arg := range args {
 		v, err := driver.DefaultParameterConverter.ConvertValue(arg)
-		if text, isText := v.(string); isText {
+		if text, isText := v.(string); isText && (strings.Contains(text, "\x00") || !utf8.ValidString(text)) {
 			v = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\ufffd"), "\ufffd")
 		}
 		if values[i] = v; err != nil { // the driver says what is wrong with it
