@@ -141,6 +141,13 @@ func (c *Catalog) findAny(ctx context.Context, id string) (*found, error) {
 	}
 }
 
+// Check returns the fault in tooling.json or the manifest that every call would meet, if there is one.
+func (c *Catalog) Check(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refresh(ctx)
+}
+
 // refresh forgets whatever came from an older tooling.json or manifest.
 func (c *Catalog) refresh(ctx context.Context) error {
 	if t, err := c.refreshTooling(ctx); t == nil {

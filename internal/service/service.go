@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -190,6 +191,12 @@ func newTransport(dialer *publicnet.Dialer) *http.Transport {
 		// A call's own connect timeout is shorter; this frees what it abandons.
 		TLSHandshakeTimeout: 2 * time.Minute,
 	}
+}
+
+// BrokenFiles returns the faults in the project's files that every call would meet.
+func (s *Service) BrokenFiles(ctx context.Context) []error {
+	_, rules := s.Rules().Load()
+	return slices.DeleteFunc([]error{s.Catalog.Check(ctx), rules}, func(err error) bool { return err == nil })
 }
 
 func (s *Service) fieldsRead() (func(*tool.Tool) []project.RuleField, error) {

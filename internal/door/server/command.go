@@ -195,6 +195,9 @@ func (s *Server) announce(ctx context.Context, url string) error {
 	if notice := s.service.Simulation.Notice(); notice != "" {
 		s.opts.Log.Warn("this server is set up for a test", "detail", notice)
 	}
+	for _, broken := range s.service.BrokenFiles(ctx) { // it starts all the same, since a mended file needs no restart
+		s.opts.Log.Error("calls will fail until the project is mended", "error", broken.Error())
+	}
 	if err != nil {
 		s.opts.Log.Error("not ready", "error", err.Error())
 	} else if len(made) == 0 {
