@@ -19,6 +19,7 @@ import (
 const (
 	settledRows = 30_000
 	openRows    = 1_000
+	oldRows     = 30
 )
 
 // growingStore is a team's store that fills up under a replica that keeps running.
@@ -32,7 +33,8 @@ type growingStore struct {
 
 func newGrowingStore(t *testing.T) *growingStore {
 	database := newDatabase(t, sharedPostgres(t))
-	owner := withThings(t, serve(t, answerOK), "ERRAND_DATABASE_URL="+database,
+	// With one connection, a plan that is kept is met again.
+	owner := withThings(t, serve(t, answerOK), "ERRAND_DATABASE_URL="+database+"?pool_max_conns=1",
 		"ERRAND_VAULT_KEY="+strings.Repeat("k", 40))
 	owner.putFile(".errand/integrations/policies.json", `{"policies": [{"id": "a", "target": ["things.*"],
 		"when": {"field": "body.limited", "operator": "==", "value": true},
@@ -88,6 +90,25 @@ func (s *growingStore) addSettled() {
 	s.exec(fmt.Sprintf(`INSERT INTO batch_records SELECT 'batch_z', n, 1e15 FROM generate_series(1, %d) n`, settledRows))
 }
 
+// addOld adds records that are due to be pruned.
+func (s *growingStore) addOld() {
+	const old = `'same', md5('old' || n), 'seq', -n, 'live', FALSE, 'state', 'succeeded', `
+	s.copyRow("calls", oldRows, old+`'id', 'call_00' || n, 'keep_until', 1, 'result_until', 1`)
+	s.copyRow("runs", oldRows, old+`'id', 'run_00' || n, 'updated_at', 1`)
+	s.copyRow("call_names", oldRows, `'name', 'old' || n, 'call_id', 'call_00' || n, 'expires_at', 1`)
+	s.copyRow("run_names", oldRows, `'name', 'old' || n, 'run_id', 'run_00' || n, 'expires_at', 1`)
+	s.exec(fmt.Sprintf(`INSERT INTO batch_records SELECT 'batch_00', n, 1 FROM generate_series(1, %[1]d) n;
+		INSERT INTO long_results SELECT n, '', '', '', 'call_z' || n, FALSE, 0, 1 FROM generate_series(1, %[1]d) n`, oldRows))
+}
+
+func (s *growingStore) oldLeft() (n int) {
+	check(s.t, s.conn.QueryRow(s.t.Context(), `SELECT count(*) FROM (SELECT 1 FROM long_results
+		UNION ALL SELECT 1 FROM calls WHERE keep_until = 1 UNION ALL SELECT 1 FROM runs WHERE updated_at = 1
+		UNION ALL SELECT 1 FROM call_names WHERE expires_at = 1 UNION ALL SELECT 1 FROM run_names WHERE expires_at = 1
+		UNION ALL SELECT 1 FROM batch_records WHERE expires_at = 1) old`).Scan(&n))
+	return n
+}
+
 func (s *growingStore) addRunning() {
 	s.copyRow("calls", openRows, `'id', 'call_y' || n, 'same', md5('y' || n), 'wire', md5('yy' || n), 'seq', -n,
 		'state', 'running', 'live', TRUE`)
@@ -115,7 +136,7 @@ func (s *growingStore) readsAtMost(what string, most int) {
 // PostgreSQL plans by its statistics, which are always behind a busy store.
 func TestWorkDoesNotGrowWithTheStore(t *testing.T) {
 	t.Parallel()
-	for _, analysed := range []string{"never", "when it was small", "when no call was open"} {
+	for _, analysed := range []string{"never", "when it was empty", "when it was small", "when no call was open"} {
 		t.Run("analysed "+analysed, func(t *testing.T) {
 			s := newGrowingStore(t)
 			analyse := func(when string) {
@@ -123,20 +144,28 @@ func TestWorkDoesNotGrowWithTheStore(t *testing.T) {
 					s.exec(`ANALYZE`)
 				}
 			}
+			analyse("when it was empty")
 			s.write("first")
 			analyse("when it was small")
 			s.write("second")
 			s.addSettled()
 			analyse("when no call was open")
 			s.addRunning()
+			if analysed == "when it was empty" {
+				time.Sleep(5 * time.Second) // for as long as a plan is kept
+			}
 			s.write("third")
 			s.replica.Stop(os.Interrupt)
 			// One write in 500 also prunes, which looks at each open call.
 			s.readsAtMost("the writes", 8*openRows)
 
+			s.addOld()
 			s.owner.Env = append(s.owner.Env, fmt.Sprint("ERRAND_AUDIT_ROWS=", settledRows))
 			s.owner.run("audit", "prune")
 			s.readsAtMost("pruning", settledRows/2)
+			if left := s.oldLeft(); left != 0 {
+				t.Errorf("pruning left %d old rows", left)
+			}
 		})
 	}
 }

@@ -130,7 +130,7 @@ func (j *Journal) Prune(tx *store.Tx, before store.Time, limit int) (int64, erro
 		return 0, err
 	}
 	if err := tx.Exec(`DELETE FROM call_names WHERE name IN
-		(SELECT name FROM call_names WHERE expires_at <= ?`+tx.SkipLocked()+`)`, now); err != nil {
+		(SELECT name FROM call_names WHERE expires_at <= ? LIMIT ?`+tx.SkipLocked()+`)`, now, maxExpired); err != nil {
 		return 0, err
 	}
 	if err := tx.Exec(`DELETE FROM batch_records WHERE expires_at <= ?`, now); err != nil {

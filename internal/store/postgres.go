@@ -28,7 +28,7 @@ type postgresEngine struct {
 	gates    keyGates
 	shares   shares
 	listener listener
-	queries  sync.Map // as written → as PostgreSQL takes it
+	queries  sync.Map // queryText → as PostgreSQL takes it
 	leases   leases
 	// Looks have groups of their own, which wait for no key and no disk.
 	lookers, writers groups

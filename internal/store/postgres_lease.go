@@ -67,8 +67,8 @@ func (*postgresSession) mayBeFree(column string) string {
 }
 
 func (s *postgresSession) sweep() error {
-	return s.exec(`DELETE FROM leases WHERE name = ANY(ARRAY
-		(SELECT name FROM leases WHERE expires_at < `+databaseNow+` - ? FOR UPDATE SKIP LOCKED))`,
+	return s.exec(`DELETE FROM leases WHERE name IN
+		(SELECT name FROM leases WHERE expires_at < `+databaseNow+` - ? FOR UPDATE SKIP LOCKED)`,
 		[]any{leaseMemory.Milliseconds()})
 }
 

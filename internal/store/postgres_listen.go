@@ -79,8 +79,8 @@ func (l *listener) stop() {
 func (e *postgresEngine) stillHeld(ctx context.Context, names []string) (held []string, err error) {
 	err = e.run(ctx, plan{mode: appending}, false, func(tx *Tx) error {
 		tx.Provisional()
-		err := tx.Exec(`UPDATE leases SET awaited = TRUE WHERE name = ANY(ARRAY
-			(SELECT name FROM leases WHERE name = ANY(?) AND NOT awaited FOR UPDATE SKIP LOCKED))`, names)
+		err := tx.Exec(`UPDATE leases SET awaited = TRUE WHERE name IN
+			(SELECT name FROM leases WHERE name = ANY(?) AND NOT awaited FOR UPDATE SKIP LOCKED)`, names)
 		if err == nil {
 			_, err = tx.Get([]any{&held}, `SELECT array_agg(name) FROM leases WHERE name = ANY(?)
 				AND expires_at >= `+databaseNow, names)

@@ -86,6 +86,8 @@ func (s *postgresSession) flush() error {
 		return s.failure
 	case !s.sent && s.plan.grouped && s.plan.mode > reading:
 		return s.openGroup()
+	case s.sent && s.plan.mode == looking: // each of its round trips is a transaction, with which the settings end
+		s.queue = slices.Insert(s.queue, 0, statement{query: clock + byIndex})
 	}
 	return s.send(len(s.queue))
 }
@@ -121,7 +123,7 @@ func (s *postgresSession) enqueue(query string, args []any, read func(pgx.Rows) 
 		s.changes = true
 		s.fetched = slices.DeleteFunc(s.fetched, func(r *result) bool { return strings.Contains(r.query, table) })
 	}
-	s.queue = append(s.queue, statement{s.engine.numbered(query), args, read})
+	s.queue = append(s.queue, statement{s.engine.translate(queryText{query, s.plan.byIndex()}), args, read})
 }
 
 // written returns the table that a statement may change, or "" if that is not plain.
@@ -297,12 +299,20 @@ func (s *postgresSession) script(statements string) error {
 	return s.failure
 }
 
-// numbered turns each ? into $n. No query has one in a string.
-func (e *postgresEngine) numbered(query string) string {
+type queryText struct {
+	written string
+	byIndex bool
+}
+
+// translate returns a query as PostgreSQL is to get it, with $n for each ?. No query has one in a string.
+func (e *postgresEngine) translate(query queryText) string {
 	if known, ok := e.queries.Load(query); ok {
 		return known.(string)
 	}
-	text := query
+	text := query.written
+	if query.byIndex {
+		text = withoutJoins(text)
+	}
 	for n := 1; strings.Contains(text, "?"); n++ {
 		text = strings.Replace(text, "?", "$"+strconv.Itoa(n), 1)
 	}

@@ -174,6 +174,7 @@ func (s *postgresSession) begin() error {
 			s.queue = append(s.queue, statement{query: "SET LOCAL lock_timeout = '100ms'"})
 		}
 	}
+	s.dropOldPlans()
 	last := statement{query: clock + byIndex, read: s.readClock}
 	switch format := s.engine.format; {
 	case s.plan.mode == reading:

@@ -69,6 +69,7 @@ func (b *Box) Seal(ctx context.Context, name string, plain []byte) ([]byte, erro
 			return nil, err
 		}
 		b.latest.Store(x)
+		time.AfterFunc(exchangeLasts, func() { b.latest.CompareAndSwap(x, nil) })
 	}
 	return x.seal(name, plain), nil
 }
@@ -77,6 +78,9 @@ func (b *Box) Seal(ctx context.Context, name string, plain []byte) ([]byte, erro
 func (b *Box) Open(ctx context.Context, name string, sealed []byte) ([]byte, error) {
 	if len(sealed) <= 1+keyIDLength {
 		return nil, fmt.Errorf("there was no key to encrypt it with; set %s", keyVariable)
+	}
+	if sealed[0] > sharedExchange {
+		return nil, errors.New("it was encrypted by a newer errand")
 	}
 	keyID := string(sealed[1 : 1+keyIDLength])
 	cached, _ := b.opened.Load(keyID)

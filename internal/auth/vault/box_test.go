@@ -98,6 +98,7 @@ func TestEachFormatOfABoxOpens(t *testing.T) {
 		}
 		m.opens(m.box(), "a", sealed, "a request")
 		m.opens(m.box(), "b", sealed, ErrDamaged.Error())
+		m.opens(m.box(), "a", append([]byte{sharedExchange + 1}, sealed[1:]...), "a newer errand")
 		for i := range sealed {
 			changed := slices.Clone(sealed)
 			changed[i] ^= 3
@@ -128,7 +129,7 @@ func TestAnExchangeIsSharedForAMinuteAndOneKey(t *testing.T) {
 		if second, twice := seal(); second != first || twice == once {
 			t.Errorf("the same exchange: %t; the same ciphertext: %t", second == first, twice == once)
 		}
-		time.Sleep(time.Second)
+		time.Sleep(2 * time.Second)
 		later, _ := seal()
 		t.Setenv(keyVariable, strings.Repeat("k", 32))
 		if other, _ := seal(); later == first || other == later {

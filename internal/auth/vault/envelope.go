@@ -4,7 +4,6 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hpke"
-	"errors"
 	"slices"
 	"time"
 )
@@ -19,7 +18,7 @@ const (
 	keyIDLength        = 8
 	encapsulatedLength = 32
 	exchangeInfo       = "errand kept 2"
-	// A process can open what it sealed under its latest exchange, so that is not used for long.
+	// An exchange can open what was sealed under it, so a process does not hold one for long.
 	exchangeLasts = time.Minute
 )
 
@@ -28,18 +27,17 @@ type exchange struct {
 	keyID        string
 	encapsulated []byte
 	sender       *hpke.Sender
-	madeAt       time.Time
 }
 
 func keyIDOf(public hpke.PublicKey) string { return string(public.Bytes()[:keyIDLength]) }
 
 func newExchange(public hpke.PublicKey) (*exchange, error) {
 	encapsulated, sender, err := hpke.NewSender(public, hpke.HKDFSHA256(), hpke.ExportOnly(), []byte(exchangeInfo))
-	return &exchange{keyIDOf(public), encapsulated, sender, time.Now()}, err
+	return &exchange{keyIDOf(public), encapsulated, sender}, err
 }
 
 func (x *exchange) goodFor(public hpke.PublicKey) bool {
-	return x != nil && x.keyID == keyIDOf(public) && time.Since(x.madeAt) < exchangeLasts
+	return x != nil && x.keyID == keyIDOf(public)
 }
 
 func (x *exchange) seal(name string, plain []byte) []byte {
@@ -62,7 +60,7 @@ func unseal(key hpke.PrivateKey, name string, sealed []byte) ([]byte, error) {
 	case sealed[0] == ownExchange:
 		return hpke.Open(key, hpke.HKDFSHA256(), hpke.AES256GCM(), []byte(name), body)
 	case sealed[0] != sharedExchange || len(body) < encapsulatedLength:
-		return nil, errors.New("it is in no known format")
+		return nil, ErrDamaged
 	}
 	encapsulated, body := body[:encapsulatedLength], body[encapsulatedLength:]
 	recipient, err := hpke.NewRecipient(encapsulated, key, hpke.HKDFSHA256(), hpke.ExportOnly(), []byte(exchangeInfo))

@@ -221,7 +221,7 @@ func Prune(tx *store.Tx, before store.Time, limit int) (int64, error) {
 	}
 	// With + 0, no index but those of the ids can be chosen.
 	old, err := find(tx, `id < ? AND updated_at + 0 < ? AND state <> ? AND NOT (live AND (wrote OR updated_at > ?))
-		AND NOT EXISTS (SELECT 1 FROM run_names WHERE run_id = runs.id AND expires_at + 0 > ?) ORDER BY id LIMIT ?`,
+		AND (SELECT count(*) FROM run_names WHERE run_id = runs.id AND expires_at + 0 > ?) = 0 ORDER BY id LIMIT ?`,
 		store.FirstID("run", before), before, Running, store.Now().Add(-journal.IdleAfter), store.Now(), limit)
 	var keys store.Keys
 	for _, r := range old {
