@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -69,7 +70,8 @@ func (l *listener) heard(want ...string) (last map[string]string) {
 			Type string
 			Data map[string]string
 		}
-		if err := json.Unmarshal([]byte(body), &e); err != nil || strings.Contains(body, "tea") {
+		argument := regexp.MustCompile(`\btea\b`) // a random id may have those letters in it
+		if err := json.Unmarshal([]byte(body), &e); err != nil || argument.MatchString(body) {
 			l.t.Errorf("%s is not an event with no arguments: %v", body, err)
 		}
 		last = e.Data
