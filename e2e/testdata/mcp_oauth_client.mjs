@@ -39,7 +39,20 @@ const authProvider = {
   invalidateCredentials: () => void (saved.tokens = undefined),
   redirectToAuthorization: (url) => tell({ url }),
 };
-const transport = () => new StreamableHTTPClientTransport(new URL(job.url), { authProvider });
+
+// The earlier client gives up on a 401 that arrives after another call has renewed the token. So calls that are made
+// together get theirs together, and all renew it at once.
+let refusalsAwaited = 0;
+const allRefused = Promise.withResolvers();
+async function fetchInStep(url, init) {
+  const reply = await fetch(url, init);
+  if (reply.status !== 401 || init?.method !== "POST" || refusalsAwaited === 0) return reply;
+  const whole = new Response(await reply.text(), reply);
+  if (--refusalsAwaited === 0) allRefused.resolve();
+  await allRefused.promise;
+  return whole;
+}
+const transport = () => new StreamableHTTPClientTransport(new URL(job.url), { authProvider, fetch: fetchInStep });
 const newClient = () => new Client({ name: "e2e", version: "1" }, job.pin ? { versionNegotiation: { mode: { pin: job.pin } } } : {});
 
 const first = transport();
@@ -59,6 +72,7 @@ const before = saved.tokens;
 tell({ token: before.access_token });
 
 await lines.next(); // the token has expired
+refusalsAwaited = 3;
 await Promise.all([call(), call(), call()]);
 assert.notEqual(saved.tokens.refresh_token, before.refresh_token);
 tell({ token: saved.tokens.access_token });
